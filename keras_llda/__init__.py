@@ -1,0 +1,1 @@
+"""Logistic LDA for Keras."""

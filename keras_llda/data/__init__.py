@@ -1,0 +1,1 @@
+"""Tables, corpora, splits and batches. Only `batches` needs TensorFlow."""

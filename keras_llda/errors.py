@@ -1,0 +1,9 @@
+"""What the package raises and warns with."""
+
+
+class InputError(ValueError):
+    """A mistake in the user's data or settings. The message says how to mend it."""
+
+
+class TopicWarning(UserWarning):
+    """Something about the data or the trained model that the user should know."""

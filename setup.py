@@ -1,0 +1,41 @@
+import runpy
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+
+setup(
+    name="keras-llda",
+    version=runpy.run_path(str(HERE / "keras_llda" / "version.py"))["__version__"],
+    description="Logistic LDA for Keras: topics for groups of anything, with or without labels",
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    packages=find_packages(include=["keras_llda", "keras_llda.*"]),
+    package_data={"keras_llda": ["py.typed"]},
+    python_requires=">=3.11",
+    install_requires=[
+        "tensorflow>=2.22,<2.23",
+        "tensorflow-text>=2.22,<2.23",
+        # keras-hub 0.32 needs Keras 3.15, and does not import on 3.16.0.
+        "keras>=3.15,<3.16",
+        "numpy>=2",
+        "pandas>=3,<4",
+        "pyarrow>=20",
+        "scikit-learn>=1.6",
+        "scipy>=1.14",
+        "tqdm>=4.66",
+    ],
+    extras_require={
+        "test": ["hypothesis>=6.100", "pytest>=8"],
+        "lint": ["import-linter>=2.3,<3", "mypy>=2.5,<2.6", "ruff>=0.17,<0.18"],
+    },
+    entry_points={"console_scripts": ["keras-llda = keras_llda.cli.main:main"]},
+    classifiers=[
+        "Intended Audience :: Science/Research",
+        "Operating System :: POSIX :: Linux",
+        "Programming Language :: Python :: 3",
+        "Topic :: Scientific/Engineering :: Artificial Intelligence",
+    ],
+)
