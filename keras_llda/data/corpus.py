@@ -1,0 +1,135 @@
+"""Documents held in memory, as flat arrays."""
+
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from keras_llda.errors import InputError
+
+UNKNOWN = -1
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Corpus:
+    """Items, sorted by document, and the labels that are known. Make one with `from_rows`."""
+
+    items: Any  # an array, or a sparse matrix of term weights, with a row an item
+    weights: np.ndarray  # [items]
+    offsets: np.ndarray  # document d holds items offsets[d]:offsets[d + 1]
+    labels: np.ndarray  # [documents]
+    item_labels: np.ndarray  # [items]
+    rows: np.ndarray  # [items], the input row that each item came from
+
+    @classmethod
+    def from_rows(
+        cls, items: Any, groups: Any = None, labels: Any = None, item_labels: Any = None
+    ) -> Self:
+        """Groups rows into documents, in order of first appearance.
+
+        Args:
+            items: One item a row: texts, vectors, or any array that the encoder takes.
+            groups: Each row's document. Without it, and where it is missing, a row stands alone.
+            labels: Each row's document's topic number, or −1. One row of a document is enough.
+            item_labels: Each row's own topic number, or −1.
+        """
+        # A list of texts would otherwise be padded to the length of the longest.
+        has_texts = isinstance(next(iter(items), None), str | bytes)
+        items = np.asarray(items, dtype=object if has_texts else None)
+        if len(items) == 0:
+            raise InputError("There are no rows.")
+        documents = number_documents(groups, len(items))
+        row_labels = _label_array("labels", labels, len(items))
+        document_labels = np.full(documents.max() + 1, UNKNOWN, dtype=np.int32)
+        np.maximum.at(document_labels, documents, row_labels)
+        clashes = (row_labels != UNKNOWN) & (row_labels != document_labels[documents])
+        if clashes.any():
+            raise LabelClashError(int(clashes.argmax()), documents, row_labels)
+        rows = np.argsort(documents, kind="stable")
+        return cls(
+            items=items[rows],
+            weights=np.ones(len(rows), dtype=np.float32),
+            offsets=np.concatenate([[0], np.cumsum(np.bincount(documents))]),
+            labels=document_labels,
+            item_labels=_label_array("item_labels", item_labels, len(rows))[rows],
+            rows=rows,
+        )
+
+    @property
+    def num_documents(self) -> int:
+        return len(self.labels)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of items in each document."""
+        return np.diff(self.offsets)
+
+    @property
+    def item_documents(self) -> np.ndarray:
+        """The document of each item."""
+        return np.repeat(np.arange(self.num_documents), self.sizes)
+
+    @property
+    def membership(self) -> sparse.csr_array:
+        """The items' weights as a [documents, items] matrix: a product sums over each document."""
+        shape = (self.num_documents, len(self.weights))
+        return sparse.csr_array((self.weights, np.arange(shape[1]), self.offsets), shape=shape)
+
+    @property
+    def masses(self) -> np.ndarray:
+        """N_d, the total weight of each document's items. It is 0 where there is no evidence."""
+        return self.membership.sum(axis=1)
+
+    @property
+    def supervised(self) -> np.ndarray:
+        """Whether each document has a label, or an item with one."""
+        supervised = self.labels != UNKNOWN
+        supervised[self.item_documents[self.item_labels != UNKNOWN]] = True
+        return supervised
+
+    def subset(self, documents: np.ndarray) -> Self:
+        """Returns the documents with the given indices, in that order."""
+        sizes = self.sizes[documents]
+        offsets = np.concatenate([[0], np.cumsum(sizes)])
+        kept = np.arange(offsets[-1]) + np.repeat(self.offsets[documents] - offsets[:-1], sizes)
+        return type(self)(
+            self.items[kept],
+            self.weights[kept],
+            offsets,
+            self.labels[documents],
+            self.item_labels[kept],
+            self.rows[kept],
+        )
+
+
+class LabelClashError(InputError):
+    """Two rows of one document have different labels."""
+
+    def __init__(self, row: int, documents: np.ndarray, labels: np.ndarray) -> None:
+        other = int(np.where(documents == documents[row], labels, UNKNOWN).argmax())
+        self.rows = sorted([row, other])
+        super().__init__(f"Rows {self.rows} are in one document but have different labels.")
+
+
+def number_documents(groups: Any, num_rows: int) -> np.ndarray:
+    """Numbers each row's document in order of first appearance. A missing group is never shared."""
+    if groups is None:
+        return np.arange(num_rows)
+    if len(groups) != num_rows:
+        raise InputError(f"groups must have {num_rows} entries. Received: {len(groups)}")
+    codes = pd.Series(groups).factorize()[0]
+    return pd.factorize(np.where(codes < 0, -1 - np.arange(num_rows), codes))[0]
+
+
+def _label_array(name: str, labels: Any, num_rows: int) -> np.ndarray:
+    if labels is None:
+        return np.full(num_rows, UNKNOWN, dtype=np.int32)
+    labels = np.asarray(labels)
+    if labels.shape != (num_rows,) or labels.dtype.kind not in "iu" or labels.min() < UNKNOWN:
+        raise InputError(
+            f"{name} must be {num_rows} topic numbers, with -1 for unknown. "
+            f"Received: {labels.dtype} values of shape {labels.shape}"
+        )
+    return labels.astype(np.int32)

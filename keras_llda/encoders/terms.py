@@ -1,0 +1,108 @@
+"""What the two text encoders share: a vocabulary and TF-IDF weights."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import tensorflow as tf
+from scipy import sparse
+
+from keras_llda.data.corpus import Corpus
+from keras_llda.encoders.base import LinearEncoder
+from keras_llda.encoders.tokenizer import TermCounts, count_terms, tokenize
+from keras_llda.encoders.vocabulary import choose_vocabulary, select_terms
+from keras_llda.errors import InputError
+
+# Texts shorter than this, in characters, gain from pairs of words and from stems; longer ones do not.
+_SHORT_TEXT = 300
+
+
+class TermEncoder(LinearEncoder):
+    """A linear encoder with a row of logits for each term. Make one with `from_corpus`.
+
+    Args:
+        terms: The vocabulary, one term a line. Keras handles one long string far faster than a
+            long list.
+        num_topics: K.
+        phrases: Whether the terms include pairs of words and stems.
+        **kwargs: `hidden_units`, and the arguments of any layer.
+    """
+
+    def __init__(self, terms: str, num_topics: int, phrases: bool = False, **kwargs: Any) -> None:
+        vocabulary = np.array(terms.split("\n"), dtype=object)
+        super().__init__(len(vocabulary), num_topics, **kwargs)
+        self.terms = vocabulary
+        self.phrases = phrases
+        with tf.init_scope():
+            self.lookup = tf.lookup.StaticHashTable(
+                tf.lookup.KeyValueTensorInitializer(
+                    vocabulary, tf.range(len(vocabulary), dtype=tf.int64), tf.string, tf.int64
+                ),
+                default_value=-1,
+            )
+        self.idf = self._add_table("idf", (len(vocabulary),), "ones", trainable=False)
+
+    @classmethod
+    def from_corpus(
+        cls,
+        corpus: Corpus,
+        num_topics: int,
+        *,
+        vocabulary: Sequence[str] | None = None,
+        hidden_units: Sequence[int] = (),
+    ) -> Self:
+        """Chooses the terms from a corpus of raw texts, or takes the words in `vocabulary`."""
+        return cls._from_corpus(corpus, num_topics, vocabulary, hidden_units)[0]
+
+    @classmethod
+    def _from_corpus(
+        cls,
+        corpus: Corpus,
+        num_topics: int,
+        vocabulary: Sequence[str] | None,
+        hidden_units: Sequence[int],
+    ) -> tuple[Self, TermCounts]:
+        """Also returns the tokenised texts, so that they need not be tokenised again."""
+        if corpus.items.dtype != object or corpus.items.ndim != 1:
+            raise InputError(f"The items must be texts. Received: {corpus.items.dtype} values")
+        is_short = np.median([len(text) for text in corpus.items]) < _SHORT_TEXT
+        phrases = bool(is_short and vocabulary is None)
+        table = count_terms(corpus.items, phrases)
+        by_document = TermCounts(table.terms, corpus.membership @ table.counts)
+        terms, idf = choose_vocabulary(by_document, corpus.supervised.any(), vocabulary)
+        encoder = cls("\n".join(terms), num_topics, phrases, hidden_units=hidden_units)
+        encoder.idf.assign(idf)
+        return encoder, table
+
+    def prepare(self, corpus: Corpus) -> Corpus:
+        return self._prepare(corpus, count_terms(corpus.items, self.phrases))
+
+    def _prepare(self, corpus: Corpus, table: TermCounts) -> Corpus:
+        raise NotImplementedError
+
+    def _weigh(self, terms: tf.Tensor, counts: tf.Tensor, texts: tf.Tensor, n: Any) -> tf.Tensor:
+        """(1 + ln count) · idf, scaled to unit length within each of the `n` texts."""
+        weights = (1 + tf.math.log(counts)) * tf.gather(self.idf.value, terms)
+        lengths = tf.sqrt(tf.math.unsorted_segment_sum(tf.square(weights), texts, n))
+        return weights / tf.gather(lengths, texts)
+
+    def _weigh_table(self, table: TermCounts) -> sparse.csr_array:
+        """Returns the weights of the known terms, [texts, terms]."""
+        matrix = select_terms(table, self.terms)
+        weights = self._weigh(matrix.indices, matrix.data, matrix.tocoo().row, matrix.shape[0])
+        matrix.data = weights.numpy()
+        return matrix
+
+    def _weigh_texts(self, texts: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
+        """Returns the distinct known terms of each of a vector of texts, and their weights."""
+        tokens = tokenize(texts, self.phrases)
+        ids = self.lookup.lookup(tokens.flat_values)
+        keys = (tokens.value_rowids() * len(self.terms) + ids)[ids >= 0]
+        keys, _, counts = tf.unique_with_counts(keys)
+        rows, terms = keys // len(self.terms), tf.cast(keys % len(self.terms), tf.int32)
+        weights = self._weigh(terms, tf.cast(counts, tf.float32), rows, tokens.nrows())
+        ragged = tf.RaggedTensor.from_value_rowids(terms, rows, tokens.nrows(), validate=False)
+        return ragged, ragged.with_values(weights)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "terms": "\n".join(self.terms), "phrases": self.phrases}

@@ -1,0 +1,50 @@
+"""Texts as items: the posts of an author, the titles of a journal."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_llda.data.corpus import Corpus
+from keras_llda.encoders.terms import TermEncoder
+from keras_llda.encoders.tokenizer import TermCounts
+from keras_llda.layers.base import serializable
+
+
+@serializable
+class TextEncoder(TermEncoder):
+    """Gives a text the sum of its terms' logits, weighted by TF-IDF.
+
+    The model takes raw texts, shaped [documents, items] and padded with "". A text without a known
+    term gets weight 0: it takes its document's topic, and adds no evidence.
+    """
+
+    def preprocess(self, items: Any, weights: tf.Tensor) -> tuple[Any, tf.Tensor]:
+        if isinstance(items, Mapping):
+            return items, weights
+        shape = tf.shape(items, tf.int64)
+        terms, term_weights = self._weigh_texts(tf.reshape(items, [-1]))
+        texts, width = terms.value_rowids(), tf.maximum(shape[1], 1)
+        by_document = tf.RaggedTensor.from_value_rowids(
+            terms.values, texts // width, shape[0], validate=False
+        )
+        packed = {
+            "terms": by_document.to_tensor(),
+            "term_weights": by_document.with_values(term_weights.values).to_tensor(),
+            "term_items": by_document.with_values(tf.cast(texts % width, tf.int32)).to_tensor(),
+        }
+        return packed, tf.where(tf.reshape(terms.row_lengths(), shape) > 0, weights, 0.0)
+
+    def _prepare(self, corpus: Corpus, table: TermCounts) -> Corpus:
+        matrix = self._weigh_table(table)
+        weights = corpus.weights * (np.diff(matrix.indptr) > 0)
+        return dataclasses.replace(corpus, items=matrix, weights=weights)
+
+    def _project(self, items: Any, weights: tf.Tensor, table: tf.Variable) -> tf.Tensor:
+        num_rows, width = tf.shape(weights)[0], tf.shape(weights)[1]
+        values = tf.gather(table, items["terms"]) * items["term_weights"][..., None]
+        texts = items["term_items"] + width * tf.range(num_rows)[:, None]
+        sums = tf.math.unsorted_segment_sum(values, texts, num_rows * width)
+        return tf.reshape(sums, [num_rows, width, table.shape[-1]])

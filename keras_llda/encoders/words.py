@@ -1,0 +1,44 @@
+"""The words of a text as its items."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_llda.data.corpus import UNKNOWN, Corpus
+from keras_llda.encoders.terms import TermEncoder
+from keras_llda.encoders.tokenizer import TermCounts
+from keras_llda.layers.base import serializable
+
+# The length of a document's vector of word weights. At 5, a short text's words weigh about 1 each,
+# and a long text's evidence grows only with the square root of its length.
+_DOCUMENT_WEIGHT = 5.0
+
+
+@serializable
+class WordEncoder(TermEncoder):
+    """Makes each distinct word of a document an item, weighted by TF-IDF, with its own logits.
+
+    The model takes raw text, shaped [documents, 1]. Several texts in a row are read as one.
+    """
+
+    def preprocess(self, items: Any, weights: tf.Tensor) -> tuple[Any, tf.Tensor]:
+        if items.dtype != tf.string:
+            return items, weights
+        texts = tf.strings.reduce_join(tf.where(weights > 0, items, ""), axis=1, separator=" ")
+        terms, weights = self._weigh_texts(texts)
+        return terms.to_tensor(), _DOCUMENT_WEIGHT * weights.to_tensor()
+
+    def _prepare(self, corpus: Corpus, table: TermCounts) -> Corpus:
+        matrix = self._weigh_table(TermCounts(table.terms, corpus.membership @ table.counts))
+        return Corpus(
+            items=matrix.indices.astype(np.int32),
+            weights=_DOCUMENT_WEIGHT * matrix.data,
+            offsets=matrix.indptr.astype(np.int64),
+            labels=corpus.labels,
+            item_labels=np.full(matrix.nnz, UNKNOWN, dtype=np.int32),
+            rows=np.repeat(corpus.rows[corpus.offsets[:-1]], np.diff(matrix.indptr)),
+        )
+
+    def _project(self, items: Any, weights: tf.Tensor, table: tf.Variable) -> tf.Tensor:
+        return tf.gather(table, items)

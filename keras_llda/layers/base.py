@@ -1,0 +1,26 @@
+"""What the package's layers share."""
+
+from typing import Any
+
+import keras
+
+if keras.backend.backend() != "tensorflow":
+    raise ImportError(
+        f"keras_llda needs Keras's TensorFlow backend, not {keras.backend.backend()!r}. "
+        "Set KERAS_BACKEND=tensorflow before importing Keras."
+    )
+
+serializable = keras.saving.register_keras_serializable(package="keras_llda")
+
+
+class Float32Layer(keras.layers.Layer):
+    """A layer that computes in float32 under mixed precision too, as beliefs and counts must."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+
+    def add_statistic(self, name: str, shape: tuple[int, ...], initializer: Any) -> keras.Variable:
+        """Adds state that every replica updates in the same way, so none is aggregated."""
+        return self.add_weight(
+            name=name, shape=shape, initializer=initializer, trainable=False, aggregation="none"
+        )

@@ -1,0 +1,74 @@
+"""The regulariser that keeps all topics in use."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_llda.checks import check_count, check_number
+from keras_llda.errors import InputError
+from keras_llda.layers.base import Float32Layer, serializable
+from keras_llda.ops import losses
+from keras_llda.ops.replicas import sum_over_replicas
+
+
+@serializable
+class JensenRegularizer(Float32Layer):
+    """Jensen's bound on the regulariser (Eqs. 23 to 27), as a loss for each item: −γ r̂ᵀ g.
+
+    Call it on g = log softmax(f), [..., topics]. Where the variable `usage` equals the mean of
+    softmax(f), the mean loss has the gradient of γ KL(prior ‖ usage).
+
+    Args:
+        num_topics: K.
+        balance: γ, the strength of the pull towards `prior`.
+        prior: The share wanted for each topic. Uniform by default, as in the paper.
+        usage_rate: ε of Eq. 26, the step by which `update` moves `usage` towards a batch's.
+    """
+
+    def __init__(
+        self,
+        num_topics: int,
+        balance: float = 1.0,
+        prior: Sequence[float] | None = None,
+        usage_rate: float = 0.2,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.num_topics = check_count("num_topics", num_topics)
+        self.balance = check_number("balance", balance, zero=True)
+        self.usage_rate = check_number("usage_rate", usage_rate, below=1)
+        shares = np.ones(num_topics) if prior is None else np.asarray(prior, dtype=float)
+        if shares.shape != (num_topics,) or not (np.isfinite(shares) & (shares > 0)).all():
+            raise InputError(f"prior must be {num_topics} positive shares. Received: {prior!r}")
+        self.prior = (shares / shares.sum()).astype("float32")
+        self.usage = self.add_statistic(
+            "usage", (num_topics,), keras.initializers.Constant(self.prior)
+        )
+        self.built = True
+
+    def call(self, log_probabilities: tf.Tensor) -> tf.Tensor:
+        targets = losses.responsibilities(tf.exp(log_probabilities), self.usage.value, self.prior)
+        return self.balance * losses.cross_entropy(targets, log_probabilities)
+
+    def update(self, topic_mass: tf.Tensor) -> None:
+        """Eq. 26, from the sum of softmax(f) over the batch's items, [topics]."""
+        topic_mass = sum_over_replicas(topic_mass)
+        total = tf.reduce_sum(topic_mass)
+        usage = self.usage.value
+        usage.assign_add(self.usage_rate * tf.math.divide_no_nan(topic_mass - total * usage, total))
+
+    def divergence(self) -> tf.Tensor:
+        """KL(prior ‖ usage): 0 when topics are used as wanted, and large after a collapse."""
+        return losses.usage_divergence(self.usage.value, self.prior)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "num_topics": self.num_topics,
+            "balance": self.balance,
+            "prior": self.prior.tolist(),
+            "usage_rate": self.usage_rate,
+        }

@@ -1,0 +1,45 @@
+"""The paper's baseline: the same encoder without context."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_llda.layers.base import serializable
+from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.objectives.base import EncodedBatch, Objective, Statistics, global_mean
+from keras_llda.ops.beliefs import Beliefs, weighted_sum
+from keras_llda.ops.losses import label_loss
+
+
+@serializable
+class ItemCrossEntropy(Objective):
+    """Trains each item on its own label, or else on its document's."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.item_loss = keras.metrics.Mean(name="item_loss")
+
+    def call(
+        self, batch: EncodedBatch, prediction: Beliefs, training: bool = False
+    ) -> tuple[tf.Tensor, Statistics]:
+        labels = tf.broadcast_to(batch.labels[:, None], tf.shape(batch.weights))
+        if batch.item_labels is not None:
+            labels = tf.where(batch.item_labels >= 0, batch.item_labels, labels)
+        weights = batch.weights * tf.cast(labels >= 0, tf.float32)
+        return global_mean(label_loss(labels, prediction.item), weights, self.item_loss), {}
+
+
+@serializable
+class MajorityVote(LogisticLDA):
+    """Classifies each item alone, and gives a document its items' majority vote."""
+
+    def _infer(self, logits: tf.Tensor, weights: tf.Tensor) -> Beliefs:
+        calibrated = self.calibration(Beliefs(logits, logits, logits)).item
+        votes = weighted_sum(tf.one_hot(tf.argmax(calibrated, -1), self.num_topics), weights)
+        # Less than one vote in all, so it only breaks ties.
+        confidence = tf.math.divide_no_nan(
+            weighted_sum(tf.nn.softmax(calibrated), weights),
+            2 * tf.reduce_sum(weights, axis=1, keepdims=True),
+        )
+        return Beliefs(tf.math.log(votes + confidence + 0.1), logits, logits)

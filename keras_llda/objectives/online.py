@@ -1,0 +1,55 @@
+"""Algorithm 1: training on items in any order."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from keras_llda.errors import InputError
+from keras_llda.layers import DocumentMemory
+from keras_llda.layers.base import serializable
+from keras_llda.objectives.base import EncodedBatch, Statistics
+from keras_llda.objectives.variational import Variational
+from keras_llda.ops.memory import posterior_from_counts
+
+
+@serializable
+class Online(Variational):
+    """The loss of `Variational`, with context from stored counts instead of from the batch.
+
+    A row of a batch holds one item or a few, with their `document_id` and `document_size`, as
+    `item_batches` gives them. Evaluation takes whole documents, and leaves the counts alone.
+
+    Args:
+        num_documents: The number of training documents. Their ids run from 0.
+        **kwargs: The settings of `Variational`.
+    """
+
+    def __init__(self, num_documents: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.num_documents = num_documents
+
+    def build(self, num_topics: int) -> None:
+        super().build(num_topics)
+        self.memory = DocumentMemory(self.num_documents, num_topics)
+
+    def _posterior(self, logits: tf.Tensor, batch: EncodedBatch, training: bool) -> tf.Tensor:
+        if not training:
+            return super()._posterior(logits, batch, training)
+        if batch.document_ids is None or batch.document_sizes is None:
+            raise InputError(
+                "The Online objective needs 'document_id' and 'document_size' in each batch. "
+                "Use keras_llda.item_batches, or the Variational objective."
+            )
+        tf.debugging.assert_less(
+            batch.document_ids, self.num_documents, "A document_id must be below num_documents."
+        )
+        settings = self.document_beliefs.get_settings()
+        counts = self.memory(batch.document_ids)
+        return posterior_from_counts(counts, labels=batch.labels, **settings)
+
+    def update(self, batch: EncodedBatch, statistics: Statistics) -> None:
+        super().update(batch, statistics)
+        self.memory.update(batch.document_ids, statistics["counts"], batch.document_sizes)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "num_documents": self.num_documents}
