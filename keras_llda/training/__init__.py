@@ -1,0 +1,1 @@
+"""How `TopicModel` chooses settings, starts, trains, calibrates and checks a model."""

@@ -1,0 +1,140 @@
+"""Fills in the settings that the user left open, from the kind of data."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from keras_llda.checks import check_number
+from keras_llda.data.corpus import UNKNOWN, Corpus
+from keras_llda.encoders import VectorEncoder, WordEncoder
+from keras_llda.encoders.base import LinearEncoder
+from keras_llda.errors import InputError
+from keras_llda.settings import Settings
+
+# Enough steps in an epoch to learn from, however small the corpus.
+_FEWEST_STEPS = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """Every setting of one training run."""
+
+    objective: str  # "mlp" for the baseline
+    seed: int
+    start: str
+    smoothing: float
+    unlabelled_weight: float
+    concentration: float
+    label_weight: float  # when predicting
+    training_label_weight: float
+    balance: float
+    iterations: int
+    prior: tuple[float, ...]
+    item_dropout: float
+    optimizer: str
+    learning_rate: float
+    learning_rate_decay: float
+    batch_size: int
+    epochs: int | None  # None until held-out documents have chosen it
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.objective in ("discriminative", "mlp")
+
+
+def label_counts(corpus: Corpus, num_topics: int) -> np.ndarray:
+    """Counts each topic's labelled documents, or its labelled items if it has none of those."""
+    documents, items = (
+        np.bincount(labels[labels != UNKNOWN], minlength=num_topics)
+        for labels in (corpus.labels, corpus.item_labels)
+    )
+    return np.where(documents > 0, documents, items)
+
+
+def make_plan(
+    settings: Settings, corpus: Corpus, encoder: LinearEncoder, names: Sequence[Any]
+) -> Plan:
+    counts = label_counts(corpus, len(names))
+    all_named = bool(counts.all())
+    objective = settings.objective or ("discriminative" if all_named else "variational")
+    if settings.model == "mlp":
+        objective = "mlp"
+    if objective in ("discriminative", "mlp"):
+        if not all_named:
+            raise InputError(
+                f"{objective} training needs labels for every topic. Give a label column and no "
+                "further topics, or use the variational objective."
+            )
+        if settings.balance is not None:
+            raise InputError("balance applies to the online and variational objectives only.")
+
+    # A sparse optimiser needs a sparse table, and weights that are nearly right already.
+    sparse = not (isinstance(encoder, VectorEncoder) or settings.hidden_units)
+    optimizer = "row_adagrad" if sparse and settings.start == "counts" else "adam"
+    if optimizer == "row_adagrad":
+        learning_rate = LR[objective]
+    else:
+        learning_rate = 0.003 if settings.start == "counts" or settings.hidden_units else 0.03
+
+    rows = corpus.num_documents
+    if objective in ("discriminative", "mlp"):
+        rows = int(corpus.supervised.sum())
+    batch_size = int(np.clip(rows // _FEWEST_STEPS, 8, 64))
+    if objective == "online":
+        batch_size = int(np.clip(batch_size * corpus.sizes.mean(), 32, 8192))
+
+    typical_mass = float(np.median(corpus.masses[corpus.masses > 0]))
+    is_words = isinstance(encoder, WordEncoder)
+    automatic = {
+        "smoothing": 0.5,
+        "unlabelled_weight": 0.2 if all_named else 1.0,
+        "concentration": 0.5,
+        "label_weight": 1.0,
+        "balance": 1.0,
+        "iterations": 3,
+        "item_dropout": 0.25 if objective == "discriminative" and corpus.sizes.mean() >= 4 else 0.0,
+        "learning_rate": learning_rate,
+        "batch_size": batch_size,
+    }
+    chosen = {
+        name: value if getattr(settings, name) is None else getattr(settings, name)
+        for name, value in automatic.items()
+    }
+    return Plan(
+        objective=objective,
+        seed=settings.seed,
+        start=settings.start,
+        # A label teaches only if it outweighs the document's items.
+        training_label_weight=settings.label_weight or (20 * typical_mass if counts.any() else 1.0),
+        prior=tuple(_prior(settings.prior, counts, names).tolist()),
+        optimizer=optimizer,
+        learning_rate_decay=settings.learning_rate_decay,
+        epochs=settings.epochs,
+        **chosen,
+    )
+
+LR = {"discriminative": 0.2, "mlp": 0.2, "online": 0.2, "variational": 0.2}
+
+def _prior(
+    prior: str | Mapping[Any, float] | None, counts: np.ndarray, names: Sequence[Any]
+) -> np.ndarray:
+    if isinstance(prior, Mapping):
+        given = {str(name): share for name, share in prior.items()}
+        if set(given) != set(map(str, names)):
+            raise InputError(
+                f"prior must give a share for each topic: {', '.join(map(str, names))}. "
+                f"Received: {', '.join(given)}"
+            )
+        shares = np.array([check_number("A share of prior", given[str(name)]) for name in names])
+    elif prior == "uniform" or (prior is None and not counts.all()):
+        shares = np.ones(len(names))
+    elif prior in (None, "labels") and counts.all():
+        shares = counts.astype(float)
+    else:
+        raise InputError(
+            "prior must be 'uniform', 'labels' (if every topic has labels), or a share for each "
+            f"topic's name. Received: {prior!r}"
+        )
+    return shares / shares.sum()
