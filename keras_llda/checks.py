@@ -6,9 +6,7 @@ from numbers import Integral, Real
 from keras_llda.errors import InputError
 
 
-def check_number(
-    name: str, value: float, *, zero: bool = False, below: float = math.inf
-) -> float:
+def check_number(name: str, value: float, *, zero: bool = False, below: float = math.inf) -> float:
     """Returns `value` if it is a number above 0 (or 0, with `zero`) and under `below`."""
     if not isinstance(value, Real) or not (0 < value < below or (zero and value == 0)):
         rule = "0 or more" if zero else "above 0"

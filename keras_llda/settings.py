@@ -93,7 +93,9 @@ class Settings:
         for units in self.hidden_units:
             check_count("hidden_units", units)
         if (self.num_topics or 0) > MOST_TOPICS:
-            raise InputError(f"num_topics can be at most {MOST_TOPICS}. Received: {self.num_topics}")
+            raise InputError(
+                f"num_topics can be at most {MOST_TOPICS}. Received: {self.num_topics}"
+            )
         if self.model == "mlp":
             for name in ("objective", "concentration", "label_weight", "balance", "iterations"):
                 if getattr(self, name) is not None:

@@ -136,7 +136,9 @@ class _Gatherer:
     def _terms(self, starts: tf.Tensor, sizes: tf.Tensor) -> dict[str, tf.Tensor]:
         """Packs the terms of a row's items side by side, so one long item pads no other."""
         first = tf.gather(self.term_offsets, starts)
-        positions, real = _padded_ranges(first, tf.gather(self.term_offsets, starts + sizes) - first)
+        positions, real = _padded_ranges(
+            first, tf.gather(self.term_offsets, starts + sizes) - first
+        )
         items = tf.cast(tf.gather(self.term_items, positions) - starts[:, None], tf.int32)
         return {
             "terms": tf.gather(self.terms, positions),

@@ -19,7 +19,9 @@ class RowAdagrad(keras.optimizers.Optimizer):
 
     def build(self, variables: list[keras.Variable]) -> None:
         super().build(variables)
-        self._squares = [self.add_variable((table.shape[0], 1), name="squares") for table in variables]
+        self._squares = [
+            self.add_variable((table.shape[0], 1), name="squares") for table in variables
+        ]
 
     def update_step(self, gradient: tf.IndexedSlices, variable: Any, learning_rate: Any) -> None:
         squares = self._squares[self._get_variable_index(variable)]

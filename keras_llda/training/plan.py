@@ -115,7 +115,9 @@ def make_plan(
         **chosen,
     )
 
+
 LR = {"discriminative": 0.2, "mlp": 0.2, "online": 0.2, "variational": 0.2}
+
 
 def _prior(
     prior: str | Mapping[Any, float] | None, counts: np.ndarray, names: Sequence[Any]

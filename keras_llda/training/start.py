@@ -63,7 +63,9 @@ class Start:
         corpus, estimator = self.corpus, self.estimator
         labelled = documents[corpus.labels[documents] != UNKNOWN]
         items = np.flatnonzero(corpus.item_labels != UNKNOWN)
-        items = items[np.isin(corpus.item_documents[items], documents) & (corpus.weights[items] > 0)]
+        items = items[
+            np.isin(corpus.item_documents[items], documents) & (corpus.weights[items] > 0)
+        ]
         item_weights = corpus.sizes[corpus.item_documents[items], None] ** -0.5
         seed_weight = max(_SEED_SHARE * len(documents) / estimator.num_topics, 1.0)
         rows = [estimator.documents[labelled], estimator.items(items), *self.seed_rows.values()]

@@ -1,0 +1,64 @@
+"""Writes a folder whole or not at all, and never over someone else's files."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from keras_llda.errors import InputError
+
+# File managers leave these in any folder that was opened.
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def check_replaceable(path: str | os.PathLike, marker: str, entries: Collection[str]) -> Path:
+    """Returns the real path, if it is free, empty, or a folder of the kind being written.
+
+    Args:
+        marker: A file that every folder of this kind holds.
+        entries: Every name that such a folder may hold.
+    """
+    if "://" in str(path):
+        raise InputError(f"{path} is a URL. Write to a local folder, and copy that.")
+    target = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+    try:
+        if target.exists():
+            if not target.is_dir():
+                raise InputError(f"{path} is a file. Name a folder.")
+            present = {entry.name for entry in target.iterdir()} - _LITTER
+            if foreign := sorted(present - set(entries) if marker in present else present):
+                raise InputError(
+                    f"{path} holds other files ({', '.join(foreign[:3])}), and is left as it is. "
+                    "Name a new or an empty folder."
+                )
+            if target == Path.cwd():
+                raise InputError(f"{path} is the working folder. Name a folder inside it.")
+        parent = next(folder for folder in target.parents if folder.exists())
+        tempfile.TemporaryFile(dir=parent).close()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    return target
+
+
+@contextlib.contextmanager
+def replacing(path: str | os.PathLike, marker: str, entries: Collection[str]) -> Iterator[Path]:
+    """Yields an empty folder, which takes the place of `path` if the block succeeds."""
+    target = check_replaceable(path, marker, entries)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(dir=target.parent, prefix=f".{target.name[:40]}."))
+        draft, old = scratch / "new", scratch / "old"
+        try:
+            draft.mkdir()
+            yield draft
+            if target.exists():
+                target.rename(old)
+            draft.rename(target)
+        finally:
+            if old.exists() and not target.exists():
+                old.rename(target)
+            shutil.rmtree(scratch, ignore_errors=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
