@@ -1,0 +1,163 @@
+"""The functions that an exported model serves: raw items in, topics' names out.
+
+Axis 0 of every input and output is documents, so a server can join requests and split the answers.
+"""
+
+import itertools
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from keras_llda.errors import InputError
+from keras_llda.models.inputs import DocumentEncoder
+
+if TYPE_CHECKING:
+    from keras_llda.models.logistic_lda import LogisticLDA
+
+Tensors = dict[str, tf.Tensor]
+
+_DECLARE_ITEMS = (
+    "Declare one item's shape and type, as in "
+    "keras.Sequential([keras.Input(shape, dtype=dtype), encoder]), "
+    "or set encoder.item_spec to a tf.TensorSpec of one item."
+)
+
+
+class _Request(NamedTuple):
+    x: dict[str, Any]  # the batch, preprocessed
+    present: tf.Tensor  # [documents, items], False for padding
+    words: tf.Tensor | None  # [documents, items], where the items are a text's words
+
+
+def trace_signatures(model: "LogisticLDA") -> dict[str, tf.types.experimental.ConcreteFunction]:
+    """Returns `serving_default` and, for a model that has context, `stream`."""
+    # mlp.py imports logistic_lda.py, which imports this module.
+    from keras_llda.models.mlp import MajorityVote
+
+    def predict(inputs: Tensors) -> Tensors:
+        request = _read(model.encoder, inputs)
+        beliefs = model(request.x, training=False)
+        evidence = tf.reduce_any(request.x["weights"] > 0, axis=1)
+        return _answer(model, request, beliefs, evidence, evidence[:, None])
+
+    def stream(inputs: Tensors) -> Tensors:
+        request = _read(model.encoder, inputs)
+        beliefs = model.stream(request.x, inputs["counts"], inputs["document_size"])
+        before = tf.reduce_sum(inputs["counts"], axis=1, keepdims=True)
+        # An item's context is the items before it, so later evidence does not count for it.
+        so_far = before + tf.cumsum(request.x["weights"], axis=1) > 0
+        counts = tf.ensure_shape(beliefs["counts"], [None, model.num_topics])
+        evidence = tf.reduce_sum(counts, axis=1) > 0
+        return {**_answer(model, request, beliefs, evidence, so_far), "counts": counts}
+
+    errors = []
+    for item in _possible_items(model.encoder):
+        specs = _input_specs(item)
+        try:
+            signatures = {"serving_default": _trace(predict, specs)}
+            break
+        except InputError:
+            raise
+        except (TypeError, ValueError) as error:
+            errors.append(error)
+    else:
+        raise InputError(
+            f"The encoder cannot be traced for export. {_DECLARE_ITEMS} It raised: {errors[0]}"
+        ) from errors[0]
+    if not isinstance(model, MajorityVote):
+        state = [
+            tf.TensorSpec([None, model.num_topics], name="counts"),
+            tf.TensorSpec([None], name="document_size"),
+        ]
+        signatures["stream"] = _trace(stream, specs + state)
+    return signatures
+
+
+def _possible_items(encoder: keras.layers.Layer) -> list[tf.TensorSpec]:
+    """Returns what one raw item may be, the most likely first."""
+    if hasattr(encoder, "item_spec"):
+        return [encoder.item_spec]
+    if isinstance(encoder, DocumentEncoder):
+        if hasattr(encoder, "terms"):
+            return [tf.TensorSpec([], tf.string)]
+        if hasattr(encoder, "dimensions"):
+            return [tf.TensorSpec([encoder.dimensions])]
+        raise InputError("Set encoder.item_spec to a tf.TensorSpec of one raw item, and export.")
+
+    declared = getattr(encoder, "inputs", None) or []
+    shape = declared[0].shape if declared else (encoder.get_build_config() or {}).get("input_shape")
+    if len(declared) > 1 or isinstance(shape, Mapping):
+        raise InputError("An export takes its items as one tensor, but the encoder takes several.")
+    if shape is None:
+        raise InputError(f"The shape of the encoder's items is not known. {_DECLARE_ITEMS}")
+    # Keras remembers the shape that a layer has seen but not the type, and calls it float32.
+    dtypes = dict.fromkeys([declared[0].dtype if declared else "float32", "string", "int64"])
+    return [tf.TensorSpec(shape[1:], dtype) for dtype in dtypes]
+
+
+def _input_specs(item: tf.TensorSpec) -> list[tf.TensorSpec]:
+    items = tf.TensorSpec([None, None, *item.shape], item.dtype, "items")
+    if item.dtype == tf.string and item.shape.rank == 0:
+        return [items]
+    return [items, tf.TensorSpec([None, None], tf.bool, "mask")]
+
+
+def _trace(function: Any, specs: list[tf.TensorSpec]) -> tf.types.experimental.ConcreteFunction:
+    """Also refuses the ops that would be saved without complaint, and fail when served."""
+    traced = tf.function(function).get_concrete_function({spec.name: spec for spec in specs})
+    graph = traced.graph.as_graph_def()
+    for node in itertools.chain(graph.node, *(inner.node_def for inner in graph.library.function)):
+        if "PyFunc" in node.op:
+            raise InputError(
+                "The encoder calls Python (tf.py_function or tf.numpy_function), which a "
+                "SavedModel cannot hold. Use TensorFlow ops, or do that step before the model."
+            )
+        if node.op == "Cast" and tf.string in (node.attr["SrcT"].type, node.attr["DstT"].type):
+            raise TypeError("Texts and numbers cannot be cast to each other.")
+    return traced
+
+
+def _read(encoder: keras.layers.Layer, inputs: Tensors) -> _Request:
+    items = inputs["items"]
+    if "mask" in inputs:
+        # Broadcasting would otherwise let a mask of the wrong shape through.
+        message = "mask must be shaped [documents, items], as items is."
+        tf.debugging.assert_equal(tf.shape(inputs["mask"]), tf.shape(items)[:2], message)
+    present = inputs["mask"] if "mask" in inputs else items != ""
+    weights, words = tf.cast(present, tf.float32), None
+    if isinstance(encoder, DocumentEncoder):
+        items, weights = encoder.preprocess(items, weights)
+        # Packed items keep their places, even without weight. Any others may be new items.
+        if not isinstance(items, Mapping):
+            present = weights > 0
+            if hasattr(encoder, "terms"):
+                words = tf.where(present, tf.gather(tf.constant(encoder.terms), items), "")
+    return _Request({"items": items, "weights": weights}, present, words)
+
+
+def _answer(
+    model: "LogisticLDA",
+    request: _Request,
+    beliefs: Tensors,
+    document_evidence: tf.Tensor,
+    item_evidence: tf.Tensor,
+) -> Tensors:
+    names = [str(name).encode(errors="replace") for name in dict.fromkeys(model.topic_names)]
+    documents = tf.ensure_shape(beliefs["document_probabilities"], [None, len(names)])
+    items = tf.ensure_shape(beliefs["item_probabilities"], [None, None, len(names)])
+
+    def most_probable(probabilities: tf.Tensor, evidence: tf.Tensor) -> tf.Tensor:
+        # A NaN in the request leaves no most probable topic.
+        known = evidence & tf.math.is_finite(probabilities[..., 0])
+        return tf.gather([*names, b""], tf.where(known, tf.argmax(probabilities, -1), len(names)))
+
+    answer = {
+        "document_topic": most_probable(documents, document_evidence),
+        "document_probabilities": documents,
+        "item_topic": most_probable(items, request.present & item_evidence),
+        "item_probabilities": items,
+        "topic_names": tf.tile([names], [tf.shape(documents)[0], 1]),
+    }
+    return answer if request.words is None else {**answer, "item_word": request.words}
