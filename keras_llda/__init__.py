@@ -1,1 +1,42 @@
-"""Logistic LDA for Keras."""
+"""Logistic LDA for Keras: topics for groups of anything, with all labels, a few or none."""
+
+import os
+import sys
+from pathlib import Path
+
+from keras_llda.errors import InputError, TopicWarning
+from keras_llda.version import __version__
+
+# TensorFlow would otherwise ask a cloud metadata address whether it runs there.
+os.environ.setdefault("NO_GCE_CHECK", "true")
+
+
+def _is_command_line() -> bool:
+    if sys.argv[:1] == ["-m"]:  # Python is still looking for the module to run.
+        return sys.orig_argv[-len(sys.argv)] == __name__
+    return bool(sys.argv) and Path(sys.argv[0]).stem == "keras-llda"
+
+
+# Importing the package registers its classes, which `keras.saving.load_model` needs. The command
+# line alone imports them late, to answer at once.
+if not _is_command_line():
+    from keras_llda import encoders, layers, objectives
+    from keras_llda.data.batches import document_batches, item_batches
+    from keras_llda.data.corpus import Corpus
+    from keras_llda.models.logistic_lda import LogisticLDA
+    from keras_llda.topic_model import TopicModel, load
+
+__all__ = [
+    "Corpus",
+    "InputError",
+    "LogisticLDA",
+    "TopicModel",
+    "TopicWarning",
+    "__version__",
+    "document_batches",
+    "encoders",
+    "item_batches",
+    "layers",
+    "load",
+    "objectives",
+]

@@ -1,7 +1,7 @@
 """The settings of `TopicModel` and of `keras-llda train`, which share their names."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from keras_llda.checks import check_count, check_number
@@ -15,7 +15,15 @@ def _setting(description: str, default: Any = None, **flag: Any) -> Any:
     return dataclasses.field(default=default, metadata={"help": description, **flag})
 
 
-@dataclasses.dataclass(kw_only=True)
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str | Mapping)
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if _is_list(value) else value
+
+
+@dataclasses.dataclass(kw_only=True, eq=False)
 class Settings:
     """A setting left at None follows the data. docs/settings.md says how."""
 
@@ -32,10 +40,14 @@ class Settings:
         "by default discriminative if every topic has labels, else variational",
         choices=("online", "variational", "discriminative"),
     )
-    vocabulary: Sequence[str] | None = _setting("the only words to use, one a line")
-    seed_words: Mapping[str, Sequence[str]] | None = _setting("words that define a named topic")
+    vocabulary: Sequence[str] | None = _setting("the only words to use", metavar="FILE")
+    seed_words: Mapping[str, Sequence[str]] | None = _setting(
+        "words that define a named topic", nargs="+", action="extend", metavar="TOPIC=WORD,WORD"
+    )
     prior: str | Mapping[Any, float] | None = _setting(
-        "the topics' expected shares: uniform, labels, or a share for each topic's name"
+        "the topics' expected shares: uniform, labels, or a share for each topic's name",
+        nargs="+",
+        metavar="TOPIC=SHARE",
     )
     start: str = _setting(
         "counts estimates the first weights in closed form; the paper's are random",
@@ -60,6 +72,23 @@ class Settings:
     )
     batch_size: int | None = _setting("documents a step, or items if online", type=int)
     epochs: int | None = _setting("passes over the data. By default, it stops early", type=int)
+
+    # What further training cannot change.
+    _FIXED_BY_FIT = (
+        *("num_topics", "model", "vocabulary", "seed_words", "start", "smoothing", "hidden_units"),
+        *("concentration", "label_weight", "iterations"),
+    )
+
+    def _as_json(self) -> dict[str, Any]:
+        """Returns the settings that differ from their defaults, in types that JSON has."""
+        given = {}
+        for field in dataclasses.fields(Settings):
+            value = getattr(self, field.name)
+            if isinstance(value, Mapping):
+                value = {str(name): _listed(part) for name, part in value.items()}
+            if _listed(value) != _listed(field.default):
+                given[field.name] = _listed(value)
+        return given
 
     def _check(self) -> None:
         """Refuses values that are wrong whatever the data."""
@@ -90,6 +119,21 @@ class Settings:
             raise InputError(
                 f"learning_rate_decay must be at most 1. Received: {self.learning_rate_decay}"
             )
+        if self.seed_words is not None and not isinstance(self.seed_words, Mapping):
+            raise InputError("seed_words must map each topic's name to a list of words.")
+        lists = [("seed_words", words) for words in (self.seed_words or {}).values()]
+        for name, words in [
+            *lists,
+            ("vocabulary", () if self.vocabulary is None else self.vocabulary),
+        ]:
+            if not _is_list(words) or not all(isinstance(word, str) for word in words):
+                raise InputError(f"{name} takes a list of words. Received: {words!r:.80}")
+        if not all(str(name).strip() for name in self.seed_words or ()):
+            raise InputError("Each topic in seed_words needs a name.")
+        if self.start == "random" and (self.seed_words or self.smoothing is not None):
+            raise InputError("seed_words and smoothing shape the counted start, not a random one.")
+        if not _is_list(self.hidden_units):
+            raise InputError(f"hidden_units takes a list of widths. Received: {self.hidden_units}")
         for units in self.hidden_units:
             check_count("hidden_units", units)
         if (self.num_topics or 0) > MOST_TOPICS:

@@ -9,12 +9,20 @@ from scipy import sparse
 
 from keras_llda.data.corpus import Corpus
 from keras_llda.encoders.base import LinearEncoder
-from keras_llda.encoders.tokenizer import TermCounts, count_terms, tokenize
+from keras_llda.encoders.tokenizer import TermCounts, count_terms, is_word, tokenize
 from keras_llda.encoders.vocabulary import choose_vocabulary, select_terms
 from keras_llda.errors import InputError
 
-# Texts shorter than this, in characters, gain from pairs of words and from stems; longer ones do not.
+# Texts under this many characters gain from pairs of words and from stems; longer ones do not.
 _SHORT_TEXT = 300
+
+
+def count_corpus_terms(corpus: Corpus, vocabulary: Sequence[str] | None) -> TermCounts:
+    """Counts the candidate terms of each text: its words, and for short texts its phrases."""
+    if corpus.items.dtype != object or corpus.items.ndim != 1:
+        raise InputError(f"The items must be texts. Received: {corpus.items.dtype} values")
+    is_short = np.median([len(text) for text in corpus.items if text] or [0]) < _SHORT_TEXT
+    return count_terms(corpus.items, phrases=bool(is_short and vocabulary is None))
 
 
 class TermEncoder(LinearEncoder):
@@ -52,27 +60,25 @@ class TermEncoder(LinearEncoder):
         hidden_units: Sequence[int] = (),
     ) -> Self:
         """Chooses the terms from a corpus of raw texts, or takes the words in `vocabulary`."""
-        return cls._from_corpus(corpus, num_topics, vocabulary, hidden_units)[0]
+        table = count_corpus_terms(corpus, vocabulary)
+        return cls._from_terms(corpus, table, num_topics, vocabulary, hidden_units)
 
     @classmethod
-    def _from_corpus(
+    def _from_terms(
         cls,
         corpus: Corpus,
+        table: TermCounts,
         num_topics: int,
         vocabulary: Sequence[str] | None,
         hidden_units: Sequence[int],
-    ) -> tuple[Self, TermCounts]:
-        """Also returns the tokenised texts, so that they need not be tokenised again."""
-        if corpus.items.dtype != object or corpus.items.ndim != 1:
-            raise InputError(f"The items must be texts. Received: {corpus.items.dtype} values")
-        is_short = np.median([len(text) for text in corpus.items]) < _SHORT_TEXT
-        phrases = bool(is_short and vocabulary is None)
-        table = count_terms(corpus.items, phrases)
+        required: Sequence[str] = (),
+    ) -> Self:
         by_document = TermCounts(table.terms, corpus.membership @ table.counts)
-        terms, idf = choose_vocabulary(by_document, corpus.supervised.any(), vocabulary)
+        terms, idf = choose_vocabulary(by_document, corpus.supervised.any(), vocabulary, required)
+        phrases = not is_word(terms).all()
         encoder = cls("\n".join(terms), num_topics, phrases, hidden_units=hidden_units)
         encoder.idf.assign(idf)
-        return encoder, table
+        return encoder
 
     def prepare(self, corpus: Corpus) -> Corpus:
         return self._prepare(corpus, count_terms(corpus.items, self.phrases))

@@ -14,6 +14,7 @@ from keras_llda.errors import InputError, TopicWarning
 
 MOST_TERMS = 200_000
 MOST_TERMS_WITHOUT_LABELS = 20_000
+_LONGEST_WORD = 50
 # What contractions leave behind once the apostrophe has split them.
 _CONTRACTIONS = "aren couldn didn doesn don hasn haven isn shouldn wasn weren won wouldn did does"
 _STOP_WORDS = ENGLISH_STOP_WORDS | set(_CONTRACTIONS.split())
@@ -37,7 +38,7 @@ def is_content(table: TermCounts) -> np.ndarray:
     is_english = markers > 0.01 * totals[is_word(table.terms)].sum()
 
     def has_content(term: str) -> bool:
-        if term[0].isdigit() or (term.isascii() and len(term) < 2):
+        if term[0].isdigit() or len(term) > _LONGEST_WORD or (term.isascii() and len(term) < 2):
             return False
         return not (is_english and (term in _STOP_WORDS or (term.isascii() and len(term) < 3)))
 
@@ -45,12 +46,15 @@ def is_content(table: TermCounts) -> np.ndarray:
 
 
 def choose_vocabulary(
-    table: TermCounts, labelled: bool, words: Sequence[str] | None = None
+    table: TermCounts,
+    labelled: bool,
+    words: Sequence[str] | None = None,
+    required: Sequence[str] = (),
 ) -> Vocabulary:
     """Chooses terms from `table`, whose rows are documents, or takes the user's `words`.
 
     Labels tell which terms matter, so nearly all are kept. Without labels, the terms that are too
-    rare or too common to mark a topic would only add noise.
+    rare or too common to mark a topic would only add noise. `required` words stay if they occur.
     """
     num_documents = table.counts.shape[0]
     frequencies = document_frequencies(table.counts)
@@ -70,10 +74,11 @@ def choose_vocabulary(
         raise InputError(
             "The texts hold no words." if words is None else "No word of the vocabulary occurs."
         )
-    chosen = np.flatnonzero(kept)
+    is_required = pd.Index(table.terms).isin(required)
+    chosen = np.flatnonzero(kept | is_required)
     # Ties fall alphabetically, so that the order of the rows does not matter.
     chosen = chosen[np.argsort(table.terms[chosen])]
-    chosen = chosen[np.argsort(-frequencies[chosen], kind="stable")][:most]
+    chosen = chosen[np.lexsort([-frequencies[chosen], ~is_required[chosen]])][:most]
     idf = 1 + np.log((1 + num_documents) / (1 + frequencies[chosen]))
     return Vocabulary(table.terms[chosen], idf.astype(np.float32))
 

@@ -25,21 +25,18 @@ def fit_calibration(
     targets: np.ndarray,
     prior: np.ndarray,
     usual_scale: float,
-    shift: bool = True,
 ) -> Calibrated:
     """Finds the most probable s, ρ and b in softmax(s · logits + ρ ln prior + b).
 
     Args:
         logits: [rows, topics]. With no rows, the result is `usual_scale` and ρ = 1/2.
         targets: The true distribution of each row, [rows, topics].
-        shift: Whether to fit ρ and b, which needs the rows to be a fair sample of all topics.
     """
     stride = 1 + len(logits) // _MOST_ROWS
     logits, targets = logits[::stride].astype(float), targets[::stride]
     logits -= logits.max(axis=1, keepdims=True)
     log_prior = np.log(prior) - np.log(prior).mean()
     spreads = np.array([_SCALE_SPREAD, _EXPONENT_SPREAD, *[_OFFSET_SPREAD] * len(prior)])
-    spreads[1:] *= shift
 
     def unpack(standard: np.ndarray) -> Calibrated:
         log_scale, exponent, *offsets = standard * spreads

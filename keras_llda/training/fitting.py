@@ -8,9 +8,8 @@ import numpy as np
 
 from keras_llda.data.batches import document_batches, item_batches
 from keras_llda.data.corpus import UNKNOWN, Corpus
-from keras_llda.encoders.base import LinearEncoder
 from keras_llda.models.logistic_lda import LogisticLDA
-from keras_llda.models.mlp import ItemCrossEntropy, MajorityVote
+from keras_llda.models.mlp import ItemCrossEntropy
 from keras_llda.objectives import Discriminative, Online, Variational
 from keras_llda.objectives.base import Objective
 from keras_llda.training.optimizer import RowAdagrad
@@ -18,51 +17,48 @@ from keras_llda.training.plan import Plan
 from keras_llda.training.predictions import Predictor, SortedBatches
 
 
-class Fitter:
-    """One compiled model that can be reset and trained again, on any part of a corpus.
+def sibling(network: LogisticLDA, **changes: Any) -> LogisticLDA:
+    """Returns a model with the same encoder, a copy of the calibration, and other arguments."""
+    shared = {name: getattr(network, name) for name in ("encoder", "num_topics", "topic_names")}
+    model = type(network)(**shared | network.document_beliefs.get_settings() | changes)
+    model.calibration.set_weights(network.calibration.get_weights())
+    return model
 
-    Tracing takes longer than a small fold's training, so every fold shares it.
+
+class Fitter:
+    """Trains the encoder of `network`, which itself gets no objective's or optimiser's state.
+
+    Tracing takes longer than a small fold's training, so every fold shares one compiled model.
     """
 
-    def __init__(
-        self, plan: Plan, corpus: Corpus, encoder: LinearEncoder, names: Sequence[Any]
-    ) -> None:
+    def __init__(self, plan: Plan, corpus: Corpus, network: LogisticLDA) -> None:
         self.plan, self.corpus = plan, corpus
-        self.model: LogisticLDA = (MajorityVote if plan.objective == "mlp" else LogisticLDA)(
-            encoder,
-            len(names),
-            _objective(plan, corpus.num_documents),
-            concentration=plan.concentration,
-            label_weight=plan.label_weight,
-            iterations=plan.iterations,
-            item_dropout=plan.item_dropout,
-            topic_names=names,
-        )
+        objective = _objective(plan, corpus.num_documents)
+        self.model = sibling(network, objective=objective, item_dropout=plan.item_dropout)
         rate = keras.optimizers.schedules.ExponentialDecay(
             plan.learning_rate, 2000, plan.learning_rate_decay, staircase=True
         )
         optimizer = keras.optimizers.Adam(rate) if plan.optimizer == "adam" else RowAdagrad(rate)
         self.model.compile(optimizer)
         optimizer.build(self.model.trainable_variables)
-        state = [*encoder.trainable_variables, *self.model.objective.weights, *optimizer.variables]
+        state = [*objective.weights, *optimizer.variables]
         self._first_state = [(variable, variable.numpy()) for variable in state]
         self._predict_counts = Predictor(self._counts)
 
-    def reset(self, kernel: np.ndarray | None = None) -> None:
-        """Forgets all training, and starts from `kernel` if there is one."""
+    def fit(
+        self, documents: np.ndarray, epochs: int, callbacks: Sequence[keras.callbacks.Callback]
+    ) -> None:
+        """Trains on from the encoder's present weights, with new statistics and optimiser."""
         for variable, value in self._first_state:
             variable.assign(value)
-        if kernel is not None:
-            self.model.encoder.kernel.assign(kernel)
-
-    def fit(
-        self, documents: np.ndarray, epochs: int, callbacks: list[keras.callbacks.Callback]
-    ) -> None:
         plan = self.plan
         if plan.needs_labels or plan.unlabelled_weight == 0:
             documents = documents[self.corpus.supervised[documents]]
         documents = documents[self.corpus.masses[documents] > 0]
         if epochs == 0 or len(documents) == 0:
+            watchers = keras.callbacks.CallbackList(list(callbacks), model=self.model, epochs=0)
+            watchers.on_train_begin()
+            watchers.on_train_end()
             return
         corpus = self.corpus.subset(documents)
         if plan.objective == "online":
@@ -70,10 +66,12 @@ class Fitter:
             batches = item_batches(corpus, plan.batch_size, seed=plan.seed)
         else:
             batches = document_batches(corpus, plan.batch_size, shuffle=True, seed=plan.seed)
-        self.model.fit(batches, epochs=epochs, callbacks=callbacks, shuffle=False, verbose=0)
+        self.model.fit(batches, epochs=epochs, callbacks=list(callbacks), shuffle=False, verbose=0)
 
     def _counts(self, x: dict[str, Any]) -> dict[str, Any]:
-        return {"document": self.model(x)["document_probabilities"] * x["document_size"][:, None]}
+        batch = self.model._encode(x)
+        beliefs = keras.ops.softmax(self.model._infer(batch.logits, batch.weights).document)
+        return {"document": beliefs * x["document_size"][:, None]}
 
     def _prime_memory(self, corpus: Corpus) -> None:
         """Gives unlabelled documents a context, or the first epoch would wear the start away."""

@@ -16,12 +16,13 @@ from keras_llda.training.predictions import Arrays, Predictor, SortedBatches
 
 # The scales that held-out documents usually ask for, of ψ(α̂), f + ψ(α̂) and f.
 _USUAL_SCALES = {"document": 2.0, "item": 1.0, "item_alone": 2.0}
-_MOST_ITEMS = 10_000
+_MOST_ITEM_CELLS = 400_000
+_FEWEST_TO_DOUBT = 20
 
 
 class Verdict(NamedTuple):
     losses: np.ndarray  # one a held-out document; lower is better
-    accuracy: float | None = None
+    scores: dict[str, float]  # for people
 
     @property
     def loss(self) -> float:
@@ -41,15 +42,10 @@ def _join(observations: Sequence[Arrays]) -> Arrays:
 
 
 class LabelJudge:
-    """Scores by the Brier loss after calibration, which follows accuracy but is less noisy.
+    """Scores by the Brier loss after calibration, which follows accuracy but is less noisy."""
 
-    Args:
-        shift: Whether every topic has labels. If not, the labelled documents say nothing about
-            the topics' sizes.
-    """
-
-    def __init__(self, model: LogisticLDA, prior: Sequence[float], shift: bool) -> None:
-        self.model, self.prior, self.shift = model, np.array(prior), shift
+    def __init__(self, model: LogisticLDA, prior: Sequence[float]) -> None:
+        self.model, self.prior = model, np.array(prior)
         self._predict = Predictor(self._raw_beliefs)
 
     def _raw_beliefs(self, x: dict[str, Any]) -> dict[str, tf.Tensor]:
@@ -74,7 +70,7 @@ class LabelJudge:
         else:
             item_labels = corpus.labels[corpus.item_documents]
         items = np.flatnonzero((item_labels != UNKNOWN) & (corpus.weights > 0))
-        items = items[:: 1 + len(items) // _MOST_ITEMS]
+        items = items[:: 1 + len(items) * len(self.prior) // _MOST_ITEM_CELLS]
         documents = targets.any(axis=1)
         return {
             "document": beliefs["document"][documents],
@@ -88,10 +84,23 @@ class LabelJudge:
         seen = _join(observations)
         targets = seen["document_targets"]
         if not len(targets) or not np.isfinite(seen["document"]).all():
-            return Verdict(np.full(len(targets), np.inf))
+            return Verdict(np.full(len(targets), np.inf), {})
         probabilities = np.exp(self._fit("document", seen).log_probabilities(seen["document"]))
         accuracy = targets[np.arange(len(targets)), probabilities.argmax(axis=1)].mean()
-        return Verdict(np.square(probabilities - targets).sum(axis=1), float(accuracy))
+        losses = np.square(probabilities - targets).sum(axis=1)
+        return Verdict(losses, {"accuracy": float(accuracy)})
+
+    def doubts(self, verdict: Verdict) -> list[str]:
+        """Says so if the labels could not be learnt."""
+        guessing = 1 - self.prior @ self.prior
+        if not len(verdict.losses):
+            return ["No class has two labelled documents, so nothing could be held out to check."]
+        if verdict.beats(Verdict(np.full(len(verdict.losses), guessing), {})):
+            return []
+        return [
+            "On held-out documents the model is not clearly better than guessing from the class "
+            "shares. Check the columns, or label more documents."
+        ]
 
     def calibrate(self, observations: Sequence[Arrays]) -> None:
         """Sets the model's calibration. With no observations, it takes the usual values."""
@@ -108,7 +117,7 @@ class LabelJudge:
         if kind == "document":
             usual /= self.model.document_beliefs.label_weight
             targets = seen["document_targets"]
-        return fit_calibration(seen[kind], targets, self.prior, usual, self.shift)
+        return fit_calibration(seen[kind], targets, self.prior, usual)
 
 
 class CompletionJudge:
@@ -147,7 +156,20 @@ class CompletionJudge:
         return {"gains": (hidden.membership @ gains)[judged] / hidden.masses[judged]}
 
     def verdict(self, observations: Sequence[Arrays]) -> Verdict:
-        return Verdict(-_join(observations)["gains"])
+        gains = _join(observations)["gains"]
+        return Verdict(-gains, {"context_gain": float(gains.mean())} if len(gains) else {})
+
+    def doubts(self, verdict: Verdict) -> list[str]:
+        """Says so if the items of a document have nothing in common."""
+        if len(verdict.losses) < _FEWEST_TO_DOUBT or verdict.loss < 0:
+            return []
+        return [
+            "In held-out documents, one half's topics say nothing about the other's, so the topics "
+            "may be noise. Check the columns, lower num_topics, or give more documents."
+        ]
 
     def calibrate(self, observations: Sequence[Arrays]) -> None:
         """Without labels there is nothing to calibrate against."""
+
+
+Judge = LabelJudge | CompletionJudge

@@ -8,7 +8,7 @@ import numpy as np
 
 from keras_llda.checks import check_number
 from keras_llda.data.corpus import UNKNOWN, Corpus
-from keras_llda.encoders import VectorEncoder, WordEncoder
+from keras_llda.encoders import VectorEncoder
 from keras_llda.encoders.base import LinearEncoder
 from keras_llda.errors import InputError
 from keras_llda.settings import Settings
@@ -54,10 +54,14 @@ def label_counts(corpus: Corpus, num_topics: int) -> np.ndarray:
 
 
 def make_plan(
-    settings: Settings, corpus: Corpus, encoder: LinearEncoder, names: Sequence[Any]
+    settings: Settings,
+    corpus: Corpus,
+    encoder: LinearEncoder,
+    names: Sequence[Any],
+    counts: np.ndarray,
 ) -> Plan:
-    counts = label_counts(corpus, len(names))
-    all_named = bool(counts.all())
+    """`counts` are the `label_counts` of all that the model learns from, earlier data too."""
+    all_named = bool(counts.all() and corpus.supervised.any())
     objective = settings.objective or ("discriminative" if all_named else "variational")
     if settings.model == "mlp":
         objective = "mlp"
@@ -86,7 +90,6 @@ def make_plan(
         batch_size = int(np.clip(batch_size * corpus.sizes.mean(), 32, 8192))
 
     typical_mass = float(np.median(corpus.masses[corpus.masses > 0]))
-    is_words = isinstance(encoder, WordEncoder)
     automatic = {
         "smoothing": 0.5,
         "unlabelled_weight": 0.2 if all_named else 1.0,

@@ -1,0 +1,1 @@
+"""The `keras-llda` command: argument parsing and printing."""

@@ -1,0 +1,114 @@
+"""The commands and their flags."""
+
+import argparse
+import dataclasses
+from typing import Any
+
+from keras_llda.settings import Settings
+from keras_llda.version import __version__
+
+
+def make_parser() -> argparse.ArgumentParser:
+    # An abbreviation that works today would break when a flag is added.
+    parser = argparse.ArgumentParser(
+        prog="keras-llda",
+        description="Topics for documents and their items, with all labels, a few or none.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *operands: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if "MODEL" in operands:
+            added.add_argument("folder", metavar="MODEL", help="a folder that train wrote")
+        if "DATA" in operands:
+            _add_data(added)
+        return added
+
+    command("demo", "train on Python's own docstrings, and show what context does")
+
+    train = command("train", "train a model on a table", "DATA")
+    _add_training(train)
+    train.add_argument(
+        "--start-from", metavar="MODEL", help="continue training this model, with its columns"
+    )
+
+    tune = command("tune", "search for better settings than the defaults, and train", "DATA")
+    _add_training(tune)
+    tune.add_argument("--minutes", type=float, default=10.0, help="the time to search (default 10)")
+    tune.add_argument("--trials", type=int, help="stop at this many trials, earlier ones included")
+    tune.add_argument(
+        "--journal", metavar="FILE", help="keeps trials, to resume (default: MODEL.trials.log)"
+    )
+
+    predict = command("predict", "write the topic of each document or item", "MODEL", "DATA")
+    predict.add_argument(
+        "--output", required=True, metavar="FILE", help=".csv, .tsv, .jsonl or .parquet"
+    )
+    predict.add_argument("--level", choices=("documents", "items"), default="documents")
+    predict.add_argument(
+        "--distribution", action="store_true", help="add every topic's probability"
+    )
+
+    evaluate = command("evaluate", "score a model on a table", "MODEL", "DATA")
+    _add_labels(evaluate)
+    _add_json(evaluate)
+
+    topics = command("topics", "list a model's topics", "MODEL")
+    topics.add_argument("--top", type=int, default=10, metavar="N", help="words a topic")
+    topics.add_argument(
+        "--ranking",
+        choices=("relevance", "probability"),
+        default="relevance",
+        help="probability is p(topic | word), which favours rare words",
+    )
+    _add_json(topics)
+
+    rename = command("rename", "rename a topic, or merge several under one name", "MODEL")
+    rename.add_argument("topics", nargs="+", metavar="TOPIC")
+    rename.add_argument("--to", required=True, metavar="NAME")
+
+    report = command("report", "write an HTML page about a model and a table", "MODEL", "DATA")
+    report.add_argument("--output", required=True, metavar="FILE", help="such as report.html")
+    _add_labels(report)
+    report.add_argument("--date", metavar="COL", help="dates, to show topics over time")
+
+    export = command("export", "write a SavedModel to serve", "MODEL")
+    export.add_argument("directory", metavar="DIRECTORY")
+    return parser
+
+
+def _add_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a .csv, .tsv, .jsonl or .parquet file")
+    group = parser.add_argument_group("reading DATA")
+    group.add_argument("--encoding", help="such as cp1252 (default: UTF-8)")
+    group.add_argument("--separator", help="of a CSV file, such as ';' (default: detected)")
+
+
+def _add_labels(parser: Any) -> None:
+    parser.add_argument("--label", metavar="COL", help="documents' labels; empty means unknown")
+    parser.add_argument("--item-label", metavar="COL", help="labels of single rows")
+
+
+def _add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _add_training(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--output", required=True, metavar="MODEL", help="the folder to write")
+    parser.add_argument("--log-dir", metavar="DIRECTORY", help="write TensorBoard logs here")
+    columns = parser.add_argument_group("columns")
+    items = columns.add_mutually_exclusive_group()
+    items.add_argument("--text", metavar="COL", help="texts")
+    items.add_argument("--vector", metavar="COL", help="lists of numbers")
+    columns.add_argument(
+        "--group-by",
+        metavar="COL",
+        help="rows that share a value are the items of one document; without it, words are",
+    )
+    _add_labels(columns)
+    settings = parser.add_argument_group("settings", "Those left out follow the data.")
+    for field in dataclasses.fields(Settings):
+        flag = "--" + field.name.replace("_", "-")
+        settings.add_argument(flag, **field.metadata)

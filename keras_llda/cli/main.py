@@ -1,0 +1,41 @@
+"""Runs a command, and turns a user's mistake into one message."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from keras_llda.cli.arguments import make_parser
+from keras_llda.errors import InputError, TopicWarning
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = make_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings(action="default", category=TopicWarning):
+            warnings.showwarning = _show_warning
+            # Imported here, as pandas alone would double the time that --help takes.
+            from keras_llda.cli import commands
+
+            getattr(commands, arguments.command)(arguments)
+            sys.stdout.flush()
+    except InputError as error:
+        print(f"keras-llda: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("\nkeras-llda: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return 0
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    kind = "note" if issubclass(category, TopicWarning) else category.__name__
+    print(f"keras-llda: {kind}: {message}", file=sys.stderr)

@@ -1,0 +1,55 @@
+"""Results as plain text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from keras_llda.saving.folder import Description
+
+_SCORES = {
+    "accuracy": ("accuracy", ".1%"),
+    "macro_f1": ("macro F1", ".3f"),
+    "calibration_error": ("calibration error", ".3f"),
+    "nmi": ("NMI", ".3f"),
+    "purity": ("purity", ".3f"),
+}
+_LEVELS = {"document": "documents", "item": "items", "item_alone": "items alone"}
+
+
+def print_table(rows: Sequence[Sequence[Any]]) -> None:
+    # A user's text must not steer the terminal.
+    cells = [["".join(c if c.isprintable() else " " for c in str(v)) for v in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_topics(records: list[dict[str, Any]]) -> None:
+    shown = "words" if any(record["words"] for record in records) else "examples"
+    joint = " " if shown == "words" else ", "
+    rows = [(r["topic"], f"{r['share']:6.1%}", joint.join(r[shown])) for r in records]
+    print_table([("topic", " share", shown), *rows])
+
+
+def print_training(description: Description) -> None:
+    print_topics(description.topics.records(top=8))
+    held_out = description.training["held_out"]
+    where = f"on {held_out['documents']:,} held-out documents"
+    if "accuracy" in held_out:
+        print(f"\nValidation accuracy: {held_out['accuracy']:.1%} {where}")
+    elif "context_gain" in held_out:
+        print(f"\nContext gain: {held_out['context_gain']:.3f} nats an item {where} (0 is chance)")
+
+
+def print_scores(scores: dict[str, float]) -> None:
+    print(f"{scores['documents']:,} documents, {scores['items']:,} items")
+    levels = [level for level in _LEVELS if f"{level}_nmi" in scores]
+    if levels:
+        rows = [
+            (title, *(format(scores[f"{level}_{name}"], style) for level in levels))
+            for name, (title, style) in _SCORES.items()
+            if f"{levels[0]}_{name}" in scores
+        ]
+        print()
+        print_table([("", *(_LEVELS[level] for level in levels)), *rows])
+    if "npmi" in scores:
+        print(f"\nTop words: NPMI {scores['npmi']:.3f}, diversity {scores['diversity']:.2f}")

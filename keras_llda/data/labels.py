@@ -1,0 +1,95 @@
+"""Labels as users type them, and the topics that they name."""
+
+import re
+import unicodedata
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from keras_llda.data.corpus import UNKNOWN
+from keras_llda.errors import InputError, TopicWarning
+
+Name = str | int | bool
+
+
+class Cells(NamedTuple):
+    """A column of labels."""
+
+    column: str
+    spellings: list[Name]  # the distinct labels
+    codes: np.ndarray  # each row's index into `spellings`, or −1
+
+    def numbers(self, topics: Mapping[str, int]) -> np.ndarray:
+        """Returns each row's topic, given the topic for each `name_key`."""
+        return np.array([*(topics[name_key(s)] for s in self.spellings), UNKNOWN])[self.codes]
+
+
+def as_name(value: Any) -> Name | None:
+    """Returns a label in a type that JSON keeps, or None if it is empty."""
+    if pd.api.types.is_list_like(value):
+        raise InputError(f"A label must be a single value. Received: {value!r:.80}")
+    if pd.isna(value):
+        return None
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    # A gap in a column of whole numbers turns them all into floats.
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value if isinstance(value, int) else str(value).strip() or None
+
+
+def name_key(name: Name) -> str:
+    """What two spellings of one label share, whichever format their files have."""
+    key = unicodedata.normalize("NFC", str(name).strip().casefold())
+    return key[:-2] if re.fullmatch(r"-?\d+\.0", key) else key
+
+
+def read_labels(cells: pd.Series) -> Cells:
+    spellings: dict[Name, int] = {}
+    codes = [
+        UNKNOWN if name is None else spellings.setdefault(name, len(spellings))
+        for name in map(as_name, cells.tolist())
+    ]
+    return Cells(str(cells.name), list(spellings), np.array(codes))
+
+
+def class_names(columns: Iterable[Cells | None]) -> list[Name]:
+    """Returns each class once, sorted, in its most common spelling."""
+    classes: dict[str, Counter[Name]] = {}
+    for cells in filter(None, columns):
+        counts = np.bincount(cells.codes[cells.codes != UNKNOWN])
+        for spelling, count in zip(cells.spellings, counts, strict=True):
+            classes.setdefault(name_key(spelling), Counter())[spelling] += count
+    if varied := [spellings for spellings in classes.values() if len(set(map(str, spellings))) > 1]:
+        examples = "; ".join(" and ".join(map(repr, spellings)) for spellings in varied[:3])
+        warnings.warn(f"These labels are read as one: {examples}.", TopicWarning, stacklevel=2)
+    return [classes[key].most_common(1)[0][0] for key in sorted(classes, key=_numbers_first)]
+
+
+def _numbers_first(key: str) -> tuple[bool, int, str]:
+    is_number = re.fullmatch(r"-?\d{1,30}", key) is not None
+    return not is_number, int(key) if is_number else 0, key
+
+
+def numbered(names: Sequence[Name]) -> dict[str, int]:
+    """Returns the position of each `name_key`: the first, if names repeat."""
+    return {name_key(name): number for number, name in reversed(list(enumerate(names)))}
+
+
+def name_column(names: Sequence[Name], topics: np.ndarray) -> Any:
+    """Returns the names of `topics` in the labels' own type, and empty for −1."""
+    types = set(map(type, names))
+    if types == {bool}:
+        return pd.array([*names, None], dtype="boolean")[topics]
+    if types == {int} and all(abs(int(name)) < 2**63 for name in names):
+        return pd.array([*names, None], dtype="Int64")[topics]
+    return pd.array([*map(str, names), ""], dtype="str")[topics]
+
+
+def listed(names: Sequence[Any], most: int = 8) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(f"{name!r:.60}" for name in names[:most]) + rest

@@ -1,0 +1,1 @@
+"""Scores and topic tables. Nothing here needs TensorFlow."""

@@ -1,0 +1,116 @@
+"""What a model's topics held in its training data."""
+
+import dataclasses
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from keras_llda.checks import check_count
+from keras_llda.data.labels import Name, as_name, listed, name_key, numbered
+from keras_llda.errors import InputError
+
+RANKINGS = ("relevance", "probability")
+# Relevance is ln n_kw − 0.4 ln n_w: λ = 0.6 in Sievert and Shirley (2014).
+_FREQUENCY_DISCOUNT = 0.4
+# A word describes a topic only if it is this much more common there than in the corpus.
+_LEAST_LIFT = 1.2
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TopicTable:
+    """Each of the network's K topics. Those that share a name are reported as one."""
+
+    names: list[Name]
+    first_names: list[Name]  # before any renaming, so that the training labels still apply
+    label_counts: list[int]  # 0 for a discovered topic
+    sizes: list[float]  # expected numbers of documents
+    examples: list[list[str]]  # the most typical first
+    words: list[str]
+    word_counts: np.ndarray  # n_kw, the expected number of texts with the word, [words, K]
+
+    @property
+    def merged_names(self) -> list[Name]:
+        return list(dict.fromkeys(self.names))
+
+    @property
+    def numbers(self) -> dict[str, int]:
+        """The topic that each `name_key` means, counted before merging."""
+        return numbered(self.first_names) | numbered(self.names)
+
+    @property
+    def merged_numbers(self) -> np.ndarray:
+        """The position of each topic in `merged_names`."""
+        positions = numbered(self.merged_names)
+        return np.array([positions[name_key(name)] for name in self.names])
+
+    def top_words(self, top: int = 10, ranking: str = "relevance") -> list[list[str]]:
+        check_count("top", top)
+        if ranking not in RANKINGS:
+            raise InputError(f"ranking must be {' or '.join(RANKINGS)}. Received: {ranking!r}")
+        totals, merged = self.word_counts.sum(axis=1) + 1e-9, self.merged_numbers
+        result = []
+        for topic in range(merged.max() + 1):
+            counts = self.word_counts[:, merged == topic].sum(axis=1)
+            if ranking == "relevance":
+                scores = counts / totals**_FREQUENCY_DISCOUNT
+            else:  # p(topic | word), Appendix I. The 1 keeps a word seen once off the top.
+                scores = counts / (totals + 1)
+            share = counts.sum() / max(totals.sum(), 1e-9)
+            telling = np.flatnonzero(counts / totals > min(_LEAST_LIFT * share, (1 + share) / 2))
+            best = telling[np.argsort(-scores[telling], kind="stable")[:top]]
+            result.append([self.words[word] for word in best])
+        return result
+
+    def records(self, top: int = 10, ranking: str = "relevance") -> list[dict[str, Any]]:
+        records = []
+        for name, words in zip(self.merged_names, self.top_words(top, ranking), strict=True):
+            parts = [topic for topic, other in enumerate(self.names) if other == name]
+            records.append(
+                {
+                    "topic": name,
+                    "share": sum(self.sizes[topic] for topic in parts) / sum(self.sizes),
+                    "words": words,
+                    "examples": _interleave([self.examples[topic] for topic in parts]),
+                }
+            )
+        return records
+
+    def renamed(self, changes: Mapping[Any, Any]) -> Self:
+        current, wanted = numbered(self.names), {}
+        for old, new in changes.items():
+            if name_key(old) not in current:
+                raise InputError(
+                    f"There is no topic {old!r}. There are {listed(self.merged_names)}."
+                )
+            if (name := as_name(new)) is None:
+                raise InputError(f"The new name of {old!r} is empty.")
+            wanted[name_key(old)] = name
+        names = [wanted.get(name_key(name), name) for name in self.names]
+        # Names that differ only as labels may, such as 3 and "3", are one name.
+        first = numbered(names)
+        return dataclasses.replace(self, names=[names[first[name_key(name)]] for name in names])
+
+    def __add__(self, other: Self) -> Self:
+        """Adds what the same topics held in further documents."""
+        words = {word: row for row, word in enumerate(dict.fromkeys(self.words + other.words))}
+        counts = np.zeros((len(words), len(self.names)), dtype=np.float32)
+        for table in (self, other):
+            counts[[words[word] for word in table.words]] += table.word_counts
+        return dataclasses.replace(
+            self,
+            label_counts=np.add(self.label_counts, other.label_counts).tolist(),
+            sizes=np.add(self.sizes, other.sizes).tolist(),
+            examples=[
+                _interleave(pair) for pair in zip(self.examples, other.examples, strict=True)
+            ],
+            words=list(words),
+            word_counts=counts,
+        )
+
+
+def _interleave(rankings: Sequence[list[str]]) -> list[str]:
+    """Takes from each ranking in turn, as many as the longest holds."""
+    turns = itertools.chain.from_iterable(itertools.zip_longest(*rankings))
+    return list(dict.fromkeys(filter(None, turns)))[: max(map(len, rankings))]

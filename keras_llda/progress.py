@@ -1,0 +1,13 @@
+"""Progress bars, on standard error."""
+
+import sys
+from typing import Any
+
+from tqdm.auto import tqdm
+
+
+def progress_bar(description: str, total: int | None, unit: str, show: bool) -> Any:
+    # A log file gets a line now and then, not ten a second.
+    live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    interval = 0.1 if live else 10.0
+    return tqdm(desc=description, total=total, unit=unit, disable=not show, mininterval=interval)

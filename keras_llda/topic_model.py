@@ -1,0 +1,190 @@
+"""Topics for a table, with settings that follow the data."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self
+
+import pandas as pd
+
+from keras_llda.data.columns import Columns, as_frame
+from keras_llda.errors import InputError, TopicWarning
+from keras_llda.evaluation.topics import TopicTable
+from keras_llda.fitted import Fitted
+from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.saving import folder
+from keras_llda.settings import Settings
+from keras_llda.training import diagnosis
+from keras_llda.training.building import Material, new_trainer, seeded
+from keras_llda.training.continuing import further_trainer, read_further_table
+from keras_llda.training.fitting import sibling
+from keras_llda.training.naming import read_training_table
+from keras_llda.training.summary import Summarizer
+from keras_llda.training.trainer import Trainer
+
+
+class TopicModel(Settings):
+    """Finds a topic for each document and each item of a table, with all labels, a few or none.
+
+    Rows that share a `group_by` value form a document, and each row is an item. Without groups,
+    each text is a document and its words are the items.
+
+        topics = TopicModel().fit(frame, text="body", group_by="author", label="community")
+        topics.predict_items(new_frame)
+
+    It takes the settings in docs/settings.md as keywords. All of them are optional.
+    """
+
+    _state: Fitted | None = None
+
+    def fit(
+        self,
+        table: Any,
+        *,
+        text: str | None = None,
+        vector: str | None = None,
+        group_by: str | None = None,
+        label: str | None = None,
+        item_label: str | None = None,
+        log_dir: str | os.PathLike | None = None,
+        verbose: bool = True,
+    ) -> Self:
+        """Trains a new model.
+
+        Args:
+            table: A pandas, Polars or Arrow table.
+            text: The column of texts, or
+            vector: the column of lists of numbers.
+            group_by: The column that says which document a row belongs to.
+            label: The column of documents' labels. An empty cell means unknown.
+            item_label: The column of single rows' labels.
+            log_dir: A folder for TensorBoard's event files.
+            verbose: Whether to show progress on standard error.
+        """
+        self._check()
+        columns = Columns(
+            text=text, vector=vector, group_by=group_by, label=label, item_label=item_label
+        )
+        raw, names = read_training_table(as_frame(table), columns, self)
+        material = Material.for_training(columns, raw, self)
+        with seeded(self.seed):
+            self._train(new_trainer(material, names, self, verbose=verbose), material, log_dir)
+        return self
+
+    def partial_fit(
+        self,
+        table: Any,
+        *,
+        label: str | None = None,
+        item_label: str | None = None,
+        log_dir: str | os.PathLike | None = None,
+        verbose: bool = True,
+    ) -> Self:
+        """Trains on with new documents. The topics keep their names, and new words are learnt.
+
+        The label columns are by default those that `fit` was given, if the table has them.
+        """
+        self._check()
+        old, frame = self._fitted, as_frame(table)
+        columns = old.label_columns(frame, label, item_label)
+        raw = read_further_table(frame, columns, old.topics)
+        material = Material.for_encoder(old.columns, raw, old.network.encoder)
+        with seeded(self.seed):
+            trainer = further_trainer(old.network, material, old.topics, self, verbose=verbose)
+            self._train(trainer, material, log_dir, old.topics)
+        return self
+
+    def _train(
+        self,
+        trainer: Trainer,
+        material: Material,
+        log_dir: str | os.PathLike | None,
+        earlier: TopicTable | None = None,
+    ) -> None:
+        network = trainer.network
+        summarize = Summarizer(network, material, trainer.corpus)
+        plan, verdict, notes, problems = trainer.train()
+        topics, wins = summarize(network.topic_names)
+        if earlier is not None:
+            topics = earlier + topics
+            if plan.epochs == 0:
+                notes.append("Training on the new documents gained nothing on those held out.")
+        elif not problems and (dead := diagnosis.dead_topics(wins, plan, topics.names)):
+            problems.append(dead)
+        training = {
+            "settings": dataclasses.asdict(plan),
+            "held_out": {"documents": len(verdict.losses), **verdict.scores},
+            "notes": notes + problems,
+        }
+        description = folder.Description(self._as_json(), material.columns, topics, training)
+        self._state = Fitted(network, description)
+        for message in training["notes"]:
+            warnings.warn(message, TopicWarning, stacklevel=3)
+
+    def predict(self, table: Any, *, distribution: bool = False) -> pd.DataFrame:
+        """Returns a row for each document, with `predicted_topic` and `predicted_probability`.
+
+        Args:
+            distribution: Whether to add a column `probability_<topic>` for each topic.
+        """
+        return self._fitted.predict_documents(as_frame(table), distribution)
+
+    def predict_items(self, table: Any, *, distribution: bool = False) -> pd.DataFrame:
+        """As `predict`, for each row, and with `predicted_topic_alone`, its topic without context.
+
+        For ungrouped text it returns a row for each distinct known `word` of each `text_row`.
+        """
+        return self._fitted.predict_items(as_frame(table), distribution)
+
+    def evaluate(
+        self, table: Any, *, label: str | None = None, item_label: str | None = None
+    ) -> dict[str, float]:
+        """Returns the scores in docs/results.md.
+
+        The label columns are by default those that `fit` was given, if the table has them.
+        """
+        frame = as_frame(table)
+        return self._fitted.evaluate(frame, self._fitted.label_columns(frame, label, item_label))
+
+    def topics(self, top: int = 10, *, ranking: str = "relevance") -> pd.DataFrame:
+        """Returns each `topic`, its `share` of the training documents, `words` and `examples`.
+
+        Args:
+            ranking: "relevance", or "probability" for p(topic | word), as in Appendix I.
+        """
+        return pd.DataFrame(self._fitted.topics.records(top, ranking))
+
+    def rename(self, names: Mapping[Any, Any]) -> Self:
+        """Gives topics new names, from `{old: new}`. Topics that share a name are merged."""
+        topics = self._fitted.topics.renamed(names)
+        network = sibling(self.network, topic_names=topics.names)
+        self._state = Fitted(network, self._fitted.description._replace(topics=topics))
+        return self
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Writes a model folder. It replaces an earlier model there, and nothing else."""
+        folder.write_folder(path, self._fitted.description, self.network)
+
+    def export(self, path: str | os.PathLike) -> None:
+        """Writes a SavedModel that takes raw items. See docs/serving.md."""
+        self.network.export(path)
+
+    @property
+    def network(self) -> LogisticLDA:
+        """The trained Keras model."""
+        return self._fitted.network
+
+    @property
+    def _fitted(self) -> Fitted:
+        if self._state is None:
+            raise InputError("This model is not trained. Call fit, or use keras_llda.load.")
+        return self._state
+
+
+def load(path: str | os.PathLike) -> TopicModel:
+    """Opens a folder that `TopicModel.save` or `keras-llda train` wrote."""
+    description = folder.read_description(path)
+    model = TopicModel(**description.settings)
+    model._state = Fitted(folder.read_network(path), description)
+    return model

@@ -1,0 +1,81 @@
+"""Prepares a trained network to learn from further documents."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from keras_llda.data.columns import Columns
+from keras_llda.data.corpus import Corpus
+from keras_llda.data.labels import listed, name_key
+from keras_llda.encoders.base import LinearEncoder
+from keras_llda.encoders.terms import TermEncoder
+from keras_llda.encoders.tokenizer import TermCounts
+from keras_llda.encoders.vocabulary import MOST_TERMS, choose_vocabulary
+from keras_llda.errors import InputError, TopicWarning
+from keras_llda.evaluation.topics import TopicTable
+from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.settings import Settings
+from keras_llda.training.building import Material
+from keras_llda.training.fitting import sibling
+from keras_llda.training.plan import label_counts, make_plan
+from keras_llda.training.trainer import Trainer
+
+
+def read_further_table(frame: pd.DataFrame, columns: Columns, topics: TopicTable) -> Corpus:
+    labels, numbers = columns.labels(frame), topics.numbers
+    for cells in filter(None, labels):
+        if new := [name for name in cells.spellings if name_key(name) not in numbers]:
+            raise InputError(
+                f"The model has no topic for the label(s) {listed(new)}. Rename a topic to match, "
+                "or train a new model on all the data."
+            )
+    return columns.corpus(frame, *(cells and cells.numbers(numbers) for cells in labels))
+
+
+def further_trainer(
+    network: LogisticLDA, material: Material, topics: TopicTable, settings: Settings, **options: Any
+) -> Trainer:
+    """Returns a trainer of a copy of `network`. `options` are the keyword arguments of `Trainer`."""
+    encoder = _copy(network.encoder, material, grow=settings.vocabulary is None)
+    corpus = material.prepared(encoder)
+    if not corpus.masses.any():
+        raise InputError("The new documents hold nothing that the model can read.")
+    counts = label_counts(corpus, network.num_topics)
+    absent = [
+        n
+        for n, old, new in zip(topics.names, topics.label_counts, counts, strict=True)
+        if old and not new
+    ]
+    if absent and counts.any():
+        warnings.warn(
+            f"No new document has the label(s) {listed(absent)}, so the model may partly forget "
+            "them. Mix in some earlier documents to prevent that.",
+            TopicWarning,
+            stacklevel=2,
+        )
+    plan = make_plan(settings, corpus, encoder, topics.first_names, counts + topics.label_counts)
+    copy = sibling(network, encoder=encoder)
+    return Trainer(copy, corpus, settings, plan, None, recalibrate=False, **options)
+
+
+def _copy(encoder: LinearEncoder, material: Material, grow: bool) -> LinearEncoder:
+    """With `grow`, new terms join the vocabulary, with no leaning towards any topic."""
+    config, weights = encoder.get_config(), encoder.get_weights()
+    if isinstance(encoder, TermEncoder) and material.terms is not None and grow:
+        by_document = TermCounts(
+            material.terms.terms, material.raw.membership @ material.terms.counts
+        )
+        terms, idf = choose_vocabulary(by_document, material.raw.supervised.any())
+        new = np.flatnonzero(~pd.Index(terms).isin(encoder.terms))
+        new = new[: max(2 * MOST_TERMS - len(encoder.terms), 0)]
+        config["terms"] = "\n".join([*encoder.terms, *terms[new]])
+        for position, variable in enumerate(encoder.weights):
+            if variable is encoder.idf:
+                weights[position] = np.concatenate([weights[position], idf[new]])
+            elif variable is encoder.kernel or variable is getattr(encoder, "hidden_kernel", None):
+                weights[position] = np.pad(weights[position], [(0, len(new)), (0, 0)])
+    copy = type(encoder).from_config(config)
+    copy.set_weights(weights)
+    return copy

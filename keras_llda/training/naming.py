@@ -1,0 +1,75 @@
+"""Decides which topics a model has, from the labels, the seed words and `num_topics`."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from keras_llda.data.columns import Columns
+from keras_llda.data.corpus import UNKNOWN, Corpus
+from keras_llda.data.labels import Name, as_name, class_names, listed, name_key, numbered
+from keras_llda.errors import InputError
+from keras_llda.settings import MOST_TOPICS, Settings
+
+_USUAL_TOPICS = 20
+_ROWS_A_TOPIC = 10
+
+
+def read_training_table(
+    frame: pd.DataFrame, columns: Columns, settings: Settings
+) -> tuple[Corpus, list[Name]]:
+    """Returns the documents, and the topics' names: classes, seeded topics, then numbers."""
+    labels = columns.labels(frame)
+    for cells in filter(None, labels):
+        if not cells.spellings:
+            raise InputError(f"Column {cells.column!r} holds no labels. Fill some in, or omit it.")
+    names = class_names(labels)
+    numbers = numbered(names)
+    corpus = columns.corpus(frame, *(cells and cells.numbers(numbers) for cells in labels))
+
+    if settings.seed_words and columns.text is None:
+        raise InputError("seed_words need a column of text.")
+    if settings.vocabulary is not None and columns.text is None:
+        raise InputError("A vocabulary needs a column of text.")
+    for name in map(as_name, settings.seed_words or ()):
+        if name is not None and name_key(name) not in numbered(names):
+            names.append(name)
+    has_classes = bool(numbers)
+    if len(names) > MOST_TOPICS:
+        raise InputError(
+            f"There are {len(names):,} different labels, and the limit is {MOST_TOPICS:,}. "
+            f"Is it the right column? It holds {listed(names, 3)}."
+        )
+
+    num_topics = settings.num_topics
+    if num_topics is None and len(names) == 1 and has_classes:
+        raise InputError(
+            f"The only label is {names[0]!r}. Label a second class, or set num_topics "
+            "(--num-topics) to discover other topics among the unlabelled documents."
+        )
+    if num_topics is None:
+        usual = int(np.clip(len(frame) // _ROWS_A_TOPIC, 2, _USUAL_TOPICS))
+        num_topics = len(names) if len(names) > 1 else usual
+    if num_topics < len(names):
+        raise InputError(
+            f"num_topics (--num-topics) is {num_topics}, but {len(names)} topics are named: "
+            f"{listed(names)}. Leave it out, or raise it."
+        )
+    if num_topics > len(names):
+        unlabelled = (corpus.labels[corpus.item_documents] == UNKNOWN) & (
+            corpus.item_labels == UNKNOWN
+        )
+        if not unlabelled.any():
+            raise InputError(
+                f"num_topics (--num-topics) is {num_topics}, but everything is labelled, with "
+                f"{len(names)} classes. Leave it out, or add unlabelled documents in which to "
+                "discover further topics."
+            )
+        if num_topics - len(names) > unlabelled.sum():
+            raise InputError(
+                f"{num_topics - len(names)} topics cannot be discovered in {unlabelled.sum()} "
+                "unlabelled row(s). Lower num_topics (--num-topics), or give more data."
+            )
+    taken = numbered(names)
+    unused = (number for number in itertools.count(len(names)) if str(number) not in taken)
+    return corpus, [*names, *itertools.islice(unused, num_topics - len(names))]

@@ -1,0 +1,97 @@
+"""Describes a network's topics by the words and the rows that they take in a corpus."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_llda.data.corpus import Corpus
+from keras_llda.data.labels import Name
+from keras_llda.encoders.tokenizer import TermCounts, is_word
+from keras_llda.encoders.vocabulary import document_frequencies, is_content
+from keras_llda.evaluation.topics import TopicTable
+from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.training.answers import Answerer
+from keras_llda.training.building import Material
+from keras_llda.training.fitting import sibling
+from keras_llda.training.plan import label_counts
+
+_MOST_WORDS = 20_000
+_EXAMPLES, _EXAMPLE_LENGTH = 3, 200
+# Beliefs are held for this many rows × topics at a time.
+_MOST_CELLS = 2**23
+
+
+class Summarizer:
+    """Can be called again and again while the network trains.
+
+    Args:
+        corpus: `material`, prepared for the network's encoder.
+    """
+
+    def __init__(self, network: LogisticLDA, material: Material, corpus: Corpus) -> None:
+        self.network, self.material, self.corpus = network, material, corpus
+        self._answer = Answerer(sibling(network, topic_names=None))
+        # A row of the table is an item if it is in a group, and else a document.
+        self._level = "document" if material.columns.group_by is None else "item"
+        self._words = None if material.terms is None else self._describing_words(material.terms)
+
+    def _describing_words(self, table: TermCounts) -> TermCounts:
+        """Returns which of the known content words each row has."""
+        known = set(self.network.encoder.terms)
+        kept = is_word(table.terms) & np.array([term in known for term in table.terms])
+        content = kept & is_content(table)
+        columns = np.flatnonzero(content if content.any() else kept)
+        frequencies = document_frequencies(table.counts)[columns]
+        columns = columns[np.argsort(-frequencies, kind="stable")[:_MOST_WORDS]]
+        return TermCounts(table.terms[columns], (table.counts[:, columns] > 0).astype(np.float32))
+
+    def __call__(self, names: Sequence[Name]) -> tuple[TopicTable, np.ndarray]:
+        """Also returns the share of rows that each topic wins."""
+        raw, words, count = self.material.raw, self._words, len(names)
+        self._answer.network.calibration.set_weights(self.network.calibration.get_weights())
+        sizes = np.zeros(count)
+        word_counts = np.zeros((len(words.terms) if words else 0, count), dtype=np.float32)
+        winners, typicality = np.zeros(len(raw.rows), dtype=int), np.zeros(len(raw.rows))
+        chunks = raw.offsets[:-1] * count // _MOST_CELLS
+        for documents in np.split(np.arange(len(chunks)), np.flatnonzero(np.diff(chunks)) + 1):
+            rows = slice(raw.offsets[documents[0]], raw.offsets[documents[-1] + 1])
+            full = tuple({"document": 0, self._level: 0})
+            levels = (*full, "item_alone") if self._level == "item" else full
+            answers = self._answer(self.corpus.subset(documents), levels, full)
+            by_document, by_row = answers["document"], answers[self._level]
+            sizes += (by_document.topics >= 0) @ by_document.probabilities
+            if words:
+                word_counts += words.counts[rows].T @ by_row.probabilities
+            # A typical row needs no context to show its topic.
+            alone = answers.get("item_alone", by_row)
+            winners[rows] = by_row.topics
+            typicality[rows] = (alone.topics == by_row.topics) * alone.confidences
+        table = TopicTable(
+            names=list(names),
+            first_names=list(names),
+            label_counts=label_counts(self.corpus, count).tolist(),
+            sizes=sizes.tolist(),
+            examples=self._examples(winners, typicality, count),
+            words=words.terms.tolist() if words else [],
+            word_counts=word_counts,
+        )
+        wins = np.bincount(winners[winners >= 0], minlength=count)
+        return table, wins / wins.sum()
+
+    def _examples(self, winners: np.ndarray, typicality: np.ndarray, count: int) -> list[list[str]]:
+        raw, order = self.material.raw, np.argsort(-typicality, kind="stable")
+        examples = []
+        for topic in range(count):
+            rows = order[winners[order] == topic][: 10 * _EXAMPLES]
+            if self.material.terms is None:
+                texts = [f"row {row + 1}" for row in raw.rows[rows]]
+            else:
+                texts = [excerpt(text) for text in raw.items[rows]]
+            examples.append(list(dict.fromkeys(texts))[:_EXAMPLES])
+        return examples
+
+
+def excerpt(text: str, length: int = _EXAMPLE_LENGTH) -> str:
+    """The start of a text, on one line."""
+    line = " ".join(text[: 10 * length].encode(errors="replace").decode().split())
+    return line if len(line) <= length else line[: length - 1].rstrip() + "…"

@@ -1,0 +1,230 @@
+"""From a prepared corpus to a trained, calibrated and checked network.
+
+1. Hold out some documents.
+2. Choose among a few counted starts.
+3. Train from the best one until the held-out documents stop gaining, which may be at once.
+4. Calibrate on them, then repeat the chosen recipe on all documents.
+5. Diagnose the result, and try again with another setting if it is useless.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+
+from keras_llda.data.corpus import Corpus
+from keras_llda.data.splits import stratified_folds
+from keras_llda.errors import InputError
+from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.progress import progress_bar
+from keras_llda.settings import Settings
+from keras_llda.training import diagnosis
+from keras_llda.training.callbacks import FiniteLoss, HeldOutCurve, Progress
+from keras_llda.training.fitting import Fitter
+from keras_llda.training.held_out import CompletionJudge, Judge, LabelJudge, Verdict
+from keras_llda.training.plan import Plan, label_counts
+from keras_llda.training.predictions import Arrays, Predictor, SortedBatches
+from keras_llda.training.start import Start
+
+# Folds are used until they hold this many documents between them. A fold holds at most _MOST.
+_ENOUGH_HELD_OUT, _MOST_HELD_OUT = 800, 2000
+_FOLDS = 5
+_MOST_EPOCHS = {"counts": 30, "random": 100}
+# From random weights, the topics stay alike for many epochs before they part.
+_PATIENCE = {"counts": 2, "random": 10}
+_ATTEMPTS = 3
+_MOST_DIAGNOSED = 5000
+
+# Makes further callbacks for a run, given its name: "validation" or "training".
+Watchers = Callable[[str], list[keras.callbacks.Callback]]
+
+
+class Outcome(NamedTuple):
+    plan: Plan
+    verdict: Verdict
+    notes: list[str]  # what was decided
+    problems: list[str]  # what is wrong with the model
+
+
+class _Fold(NamedTuple):
+    training: np.ndarray
+    held_out: Any  # as the judge has prepared it
+
+
+class Trainer:
+    """Trains `network` in place.
+
+    Args:
+        start: None to begin from the weights that the network has.
+        recalibrate: False to keep the calibration that the network has.
+    """
+
+    def __init__(
+        self,
+        network: LogisticLDA,
+        corpus: Corpus,
+        settings: Settings,
+        plan: Plan,
+        start: Start | None,
+        *,
+        recalibrate: bool = True,
+        watchers: Watchers = lambda run: [],
+        verbose: bool = False,
+    ) -> None:
+        self.network, self.corpus, self.settings, self.plan = network, corpus, settings, plan
+        self.start, self.recalibrate = start, recalibrate
+        self.watchers, self.verbose = watchers, verbose
+        self.notes: list[str] = []
+        self._first_weights = network.encoder.get_weights()
+        self._all = np.flatnonzero(corpus.masses > 0)
+
+        self._all_labelled = bool(label_counts(corpus, network.num_topics).all())
+        self.judge: Judge = CompletionJudge(network, plan.seed)
+        judged, classes = self._all, np.zeros(len(self._all))
+        # Labels on some topics cannot show whether the others have fallen out of use.
+        if corpus.supervised.any() and (self._all_labelled or plan.needs_labels):
+            self.judge = LabelJudge(network, plan.prior)
+            judged = self._all[corpus.supervised[self._all]]
+            classes = corpus.labels[judged]
+        num_folds = max(_FOLDS, math.ceil(len(judged) / _MOST_HELD_OUT))
+        folds = stratified_folds(judged, classes, num_folds, plan.seed)
+        needed = math.ceil(_ENOUGH_HELD_OUT * num_folds / max(len(judged), 1))
+        self._folds = [
+            _Fold(np.setdiff1d(self._all, fold), self.judge.prepare(corpus.subset(fold)))
+            for fold in folds[: needed if isinstance(self.judge, LabelJudge) else 1]
+        ]
+
+    def train(self) -> Outcome:
+        self._choose_start()
+        for attempt in range(1, _ATTEMPTS + 1):
+            fitter = Fitter(self.plan, self.corpus, self.network)
+            epochs, verdict, finite = self._choose_epochs(fitter)
+            self._reset(self._all, self.plan)
+            finite &= self._fit(fitter, self._all, epochs, "training", [])
+            fault = self._diagnose() if finite else diagnosis.NOT_FINITE
+            remedy = fault.remedy(self.plan, self.settings) if fault else None
+            trained = epochs > 0 or not finite or self.plan.start == "random"
+            if not (fault and remedy and trained) or attempt == _ATTEMPTS:
+                break
+            self.plan, change = remedy
+            self.notes.append(f"{fault.what}, so training began again with {change}.")
+        plan = dataclasses.replace(self.plan, epochs=epochs)
+        problems = [fault.advice(plan)] if fault else self.judge.doubts(verdict)
+        if fault is diagnosis.NOT_FINITE:
+            problems = [fault.advice(dataclasses.replace(plan, epochs=1))]
+            if self._diagnose() is diagnosis.NOT_FINITE:
+                raise InputError(problems[0])
+        return Outcome(plan, verdict, self.notes, problems)
+
+    def validate(self) -> Outcome:
+        """Stops short of training on all documents, to compare settings."""
+        self._choose_start()
+        epochs, verdict, _ = self._choose_epochs(Fitter(self.plan, self.corpus, self.network))
+        return Outcome(dataclasses.replace(self.plan, epochs=epochs), verdict, self.notes, [])
+
+    def _reset(self, documents: np.ndarray, plan: Plan) -> None:
+        encoder = self.network.encoder
+        encoder.set_weights(self._first_weights)
+        if self.start is not None:
+            kernel = self.start.kernel(documents, plan.smoothing, plan.unlabelled_weight)
+            encoder.kernel.assign(kernel)
+
+    def _choose_start(self) -> None:
+        """Leaves the usual start only for one that is clearly better on held-out labels."""
+        if self.start is None or not isinstance(self.judge, LabelJudge) or not self._folds:
+            self._calibrate([])
+            return
+        usual, changes = self.plan, []
+        if self.settings.smoothing is None:
+            changes += [{"smoothing": usual.smoothing * factor} for factor in (0.25, 4)]
+        if self.settings.unlabelled_weight is None and not self.corpus.supervised[self._all].all():
+            changes += [{"unlabelled_weight": weight} for weight in (1.0, 0.0)]
+        total = (1 + len(changes)) * len(self._folds)
+        with progress_bar("Comparing starts", total, " fits", self.verbose) as bar:
+
+            def observe(plan: Plan) -> list[Arrays]:
+                observations = []
+                for fold in self._folds:
+                    self._reset(fold.training, plan)
+                    observations.append(self.judge.observe(fold.held_out))
+                    bar.update()
+                return observations
+
+            best = observe(usual)
+            for change in changes:
+                plan = dataclasses.replace(self.plan, **change)
+                seen = observe(plan)
+                verdict, rival = self.judge.verdict(seen), self.judge.verdict(best)
+                if verdict.beats(rival):
+                    self.plan, best = plan, seen
+        if self.plan.unlabelled_weight == 0 < usual.unlabelled_weight:
+            self.notes.append(
+                "The unlabelled documents made held-out results worse, so the model learnt from "
+                "the labelled ones alone."
+            )
+        self._calibrate(best)
+
+    def _choose_epochs(self, fitter: Fitter) -> tuple[int, Verdict, bool]:
+        """Returns the number of epochs, their verdict, and whether the loss stayed finite."""
+        fixed = self.plan.epochs
+        most = _MOST_EPOCHS[self.plan.start] if fixed is None else fixed
+        curves, finite = [], True
+        for number, fold in enumerate(self._folds):
+            # The first fold shows how far the others need to go.
+            patience = _PATIENCE[self.plan.start] if number == 0 and fixed is None else math.inf
+            curve = HeldOutCurve(self.judge, fold.held_out, patience)
+            self._reset(fold.training, self.plan)
+            finite &= self._fit(fitter, fold.training, most, "validation", [curve], number)
+            curves.append(curve.observations)
+            most = len(curve.observations) - 1
+        if not curves:
+            unjudged = 0 if self.plan.start == "counts" else most
+            return (unjudged if fixed is None else fixed), Verdict(np.zeros(0), {}), finite
+
+        by_epoch = list(zip(*curves, strict=False))
+        verdicts = [self.judge.verdict(observations) for observations in by_epoch]
+        best = len(verdicts) - 1
+        if fixed is None:
+            best = int(np.argmin([verdict.loss for verdict in verdicts]))
+            if self.plan.start == "counts" and not verdicts[best].beats(verdicts[0]):
+                best = 0
+        if math.isfinite(verdicts[best].loss):
+            self._calibrate(by_epoch[best])
+        return (best if fixed is None else fixed), verdicts[best], finite
+
+    def _fit(
+        self,
+        fitter: Fitter,
+        documents: np.ndarray,
+        epochs: int,
+        run: str,
+        callbacks: list[keras.callbacks.Callback],
+        fold: int = 0,
+    ) -> bool:
+        """Returns whether the loss stayed finite."""
+        description = "Training"
+        if run == "validation":
+            description = f"Validating, fold {fold + 1} of {len(self._folds)}"
+        open_ended = run == "validation" and fold == 0 and self.plan.epochs is None
+        guard, progress = FiniteLoss(), Progress(description, open_ended, self.verbose)
+        watchers = self.watchers(run) if fold == 0 else []
+        fitter.fit(documents, epochs, [*callbacks, guard, progress, *watchers])
+        return not guard.failed
+
+    def _calibrate(self, observations: Sequence[Arrays]) -> None:
+        if self.recalibrate:
+            self.judge.calibrate(observations)
+
+    def _diagnose(self) -> diagnosis.Fault | None:
+        sample = self.corpus.subset(self._all[:: 1 + len(self._all) // _MOST_DIAGNOSED])
+
+        def probabilities(x: dict[str, Any]) -> dict[str, Any]:
+            batch = self.network._encode(x)
+            beliefs = self.network.calibration(self.network._infer(batch.logits, batch.weights))
+            return {"document": keras.ops.softmax(beliefs.document)}
+
+        beliefs = Predictor(probabilities)(SortedBatches(sample))["document"]
+        return diagnosis.diagnose(beliefs, self.plan.prior)
