@@ -33,8 +33,6 @@ class _Request(NamedTuple):
 
 def trace_signatures(model: "LogisticLDA") -> dict[str, tf.types.experimental.ConcreteFunction]:
     """Returns `serving_default` and, for a model that has context, `stream`."""
-    # mlp.py imports logistic_lda.py, which imports this module.
-    from keras_llda.models.mlp import MajorityVote
 
     def predict(inputs: Tensors) -> Tensors:
         request = _read(model.encoder, inputs)
@@ -66,7 +64,8 @@ def trace_signatures(model: "LogisticLDA") -> dict[str, tf.types.experimental.Co
         raise InputError(
             f"The encoder cannot be traced for export. {_DECLARE_ITEMS} It raised: {errors[0]}"
         ) from errors[0]
-    if not isinstance(model, MajorityVote):
+    # By name, since the models import this module.
+    if "MajorityVote" not in (cls.__name__ for cls in type(model).__mro__):
         state = [
             tf.TensorSpec([None, model.num_topics], name="counts"),
             tf.TensorSpec([None], name="document_size"),
@@ -125,7 +124,9 @@ def _read(encoder: keras.layers.Layer, inputs: Tensors) -> _Request:
         # Broadcasting would otherwise let a mask of the wrong shape through.
         message = "mask must be shaped [documents, items], as items is."
         tf.debugging.assert_equal(tf.shape(inputs["mask"]), tf.shape(items)[:2], message)
-    present = inputs["mask"] if "mask" in inputs else items != ""
+        present = inputs["mask"]
+    else:
+        present = items != ""
     weights, words = tf.cast(present, tf.float32), None
     if isinstance(encoder, DocumentEncoder):
         items, weights = encoder.preprocess(items, weights)
