@@ -35,6 +35,8 @@ def check_replaceable(path: str | os.PathLike, marker: str, entries: Collection[
                 )
             if target == Path.cwd():
                 raise InputError(f"{path} is the working folder. Name a folder inside it.")
+            if os.path.ismount(target):
+                raise InputError(f"{path} is a mount point. Name a folder inside it.")
         parent = next(folder for folder in target.parents if folder.exists())
         tempfile.TemporaryFile(dir=parent).close()
     except OSError as error:
@@ -53,6 +55,8 @@ def replacing(path: str | os.PathLike, marker: str, entries: Collection[str]) ->
         try:
             draft.mkdir()
             yield draft
+            # Files may have arrived while the block ran.
+            check_replaceable(target, marker, entries)
             if target.exists():
                 target.rename(old)
             draft.rename(target)

@@ -1,0 +1,115 @@
+import errno
+import os
+from pathlib import Path
+
+import pytest
+
+from keras_llda.errors import InputError
+from keras_llda.folders import check_replaceable, replacing
+
+KIND = ("marker", {"marker", "weights"})
+
+
+def contents(folder):
+    return {str(p.relative_to(folder)): p.read_text() for p in folder.rglob("*") if p.is_file()}
+
+
+def write(path, meanwhile=lambda: None):
+    with replacing(path, *KIND) as draft:
+        (draft / "marker").write_text("new")
+        meanwhile()
+
+
+def fail(error):
+    raise error
+
+
+@pytest.fixture
+def old(tmp_path):
+    folder = tmp_path / "model"
+    folder.mkdir()
+    (folder / "marker").write_text("old")
+    (folder / "weights").write_text("old")
+    return folder
+
+
+def test_a_new_folder_gets_its_parents_and_the_usual_permissions(tmp_path):
+    write(tmp_path / "a" / "b")
+    assert contents(tmp_path) == {"a/b/marker": "new"}
+    assert (tmp_path / "a" / "b").stat().st_mode == (tmp_path / "a").stat().st_mode
+
+
+def test_a_folder_of_the_same_kind_is_replaced_whole(old, tmp_path):
+    (old / ".DS_Store").touch()
+    write(old)
+    assert contents(old) == {"marker": "new"}
+    assert list(tmp_path.iterdir()) == [old]
+
+
+def test_a_link_is_followed_and_kept(old, tmp_path):
+    (tmp_path / "link").symlink_to(old)
+    write(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink()
+    assert contents(old) == {"marker": "new"}
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert check_replaceable("~/model", *KIND) == tmp_path.resolve() / "model"
+
+
+@pytest.mark.parametrize(
+    ("error", "raised"),
+    [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "No space"), InputError)],
+)
+def test_a_failure_leaves_the_old_folder_as_it_was(old, tmp_path, error, raised):
+    with pytest.raises(raised):
+        write(old, lambda: fail(error))
+    assert contents(tmp_path) == {"model/marker": "old", "model/weights": "old"}
+    assert list(tmp_path.iterdir()) == [old]
+
+
+def test_a_failed_swap_puts_the_old_folder_back(old, monkeypatch):
+    rename = Path.rename
+    monkeypatch.setattr(
+        Path, "rename", lambda a, b: fail(OSError("busy")) if a.name == "new" else rename(a, b)
+    )
+    with pytest.raises(InputError, match="busy"):
+        write(old)
+    assert contents(old) == {"marker": "old", "weights": "old"}
+
+
+@pytest.mark.parametrize("names", [["notes"], ["marker", "notes"], ["weights"]])
+def test_someone_elses_files_are_never_replaced(tmp_path, names):
+    for name in names:
+        (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=names[-1]):
+        write(tmp_path)
+    assert contents(tmp_path) == dict.fromkeys(names, "mine")
+
+
+def test_a_file_that_arrives_during_the_writing_is_kept(old):
+    with pytest.raises(InputError, match="notes"):
+        write(old, lambda: (old / "notes").write_text("mine"))
+    assert contents(old) == {"marker": "old", "weights": "old", "notes": "mine"}
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        ("marker", "is a file"),
+        ("marker/model", "Cannot write"),
+        (".", "working folder"),
+        ("scheme://bucket/model", "is a URL"),
+    ],
+)
+def test_an_unusable_place_is_refused_before_any_work(old, monkeypatch, path, message):
+    monkeypatch.chdir(old)
+    with pytest.raises(InputError, match=message):
+        check_replaceable(path, *KIND)
+
+
+def test_a_mount_point_is_refused_before_any_work(old, monkeypatch):
+    monkeypatch.setattr(os.path, "ismount", lambda path: Path(path).name == old.name)
+    with pytest.raises(InputError, match="inside it"):
+        check_replaceable(old, *KIND)
