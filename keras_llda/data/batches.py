@@ -91,6 +91,10 @@ def _padded_ranges(starts: tf.Tensor, sizes: tf.Tensor) -> tuple[tf.Tensor, tf.T
 
 def _gatherable(values: np.ndarray, dtype: tf.DType | None = None) -> tf.Tensor:
     """Makes a constant that has an index 0 for padding to point at."""
+    if values.dtype == object:
+        # TensorFlow refuses the lone surrogates that a Python string may hold.
+        texts = [v.encode(errors="replace") if isinstance(v, str) else v for v in values.flat]
+        values = np.array(texts, dtype=object).reshape(values.shape)
     return tf.constant(values if len(values) else np.zeros(1, values.dtype), dtype)
 
 

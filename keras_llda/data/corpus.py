@@ -30,16 +30,13 @@ class Corpus:
         """Groups rows into documents, in order of first appearance.
 
         Args:
-            items: One item a row: texts, vectors, or any array that the encoder takes.
+            items: One item a row: texts, vectors, or any array that the encoder takes. A missing
+                text counts as an empty one.
             groups: Each row's document. Without it, and where it is missing, a row stands alone.
             labels: Each row's document's topic number, or −1. One row of a document is enough.
             item_labels: Each row's own topic number, or −1.
         """
-        # A list of texts would otherwise be padded to the length of the longest.
-        has_texts = isinstance(next(iter(items), None), str | bytes)
-        items = np.asarray(items, dtype=object if has_texts else None)
-        if len(items) == 0:
-            raise InputError("There are no rows.")
+        items = _item_array(items)
         documents = number_documents(groups, len(items))
         row_labels = _label_array("labels", labels, len(items))
         document_labels = np.full(documents.max() + 1, UNKNOWN, dtype=np.int32)
@@ -121,6 +118,33 @@ def number_documents(groups: Any, num_rows: int) -> np.ndarray:
         raise InputError(f"groups must have {num_rows} entries. Received: {len(groups)}")
     codes = pd.Series(groups).factorize()[0]
     return pd.factorize(np.where(codes < 0, -1 - np.arange(num_rows), codes))[0]
+
+
+def _item_array(items: Any) -> np.ndarray:
+    """Returns texts as an array of objects, and anything else as an array of numbers."""
+    if isinstance(items, str | bytes) or sparse.issparse(items) or not hasattr(items, "__len__"):
+        raise InputError(
+            f"items must be a list or array, one item a row. Received: {type(items).__name__}"
+        )
+    if len(items) == 0:
+        raise InputError("There are no rows.")
+    if hasattr(items, "__array__"):
+        items = np.asarray(items)
+        if items.dtype.kind not in "OSTU":
+            return items
+        if items.ndim > 1 and any(isinstance(value, str | bytes) for value in items[0].flat):
+            return items.astype(object)
+    if not any(isinstance(item, str | bytes) for item in items):
+        try:
+            return np.array(list(items))
+        except ValueError as error:
+            raise InputError("The items must all have one shape.") from error
+    # As objects, or every text would be padded to the length of the longest.
+    texts = np.fromiter(items, dtype=object, count=len(items))
+    texts[pd.isna(texts)] = ""
+    if not all(isinstance(text, str | bytes) for text in texts):
+        raise InputError("The items must all be texts, or none of them.")
+    return texts
 
 
 def _label_array(name: str, labels: Any, num_rows: int) -> np.ndarray:
