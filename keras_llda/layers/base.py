@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import tensorflow as tf
 
 if keras.backend.backend() != "tensorflow":
     raise ImportError(
@@ -11,6 +12,12 @@ if keras.backend.backend() != "tensorflow":
     )
 
 serializable = keras.saving.register_keras_serializable(package="keras_llda")
+
+
+def require(condition: tf.Tensor, message: str) -> None:
+    """Stops the step unless `condition` holds everywhere. XLA skips the check."""
+    # A bare op: tf.debugging's assertions each trace a conditional.
+    tf.raw_ops.Assert(condition=tf.reduce_all(condition), data=[message])
 
 
 class Float32Layer(keras.layers.Layer):

@@ -1,12 +1,15 @@
 """From a batch as users pass it to the logits of its items."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_llda.errors import InputError
+from keras_llda.layers.base import require
 
 _X_KEYS = ("items", "weights", "document_id", "document_size")
 _Y_KEYS = ("labels", "item_labels")
@@ -38,6 +41,17 @@ class DocumentEncoder(keras.layers.Layer):
         raise NotImplementedError
 
 
+def texts_as_tensors(data: Any) -> Any:
+    """Converts the NumPy arrays of texts in `data`, which Keras refuses, and leaves the rest."""
+    if type(data) is dict:
+        return {name: texts_as_tensors(part) for name, part in data.items()}
+    if type(data) is tuple:
+        return tuple(map(texts_as_tensors, data))
+    if isinstance(data, np.ndarray) and data.dtype.kind in "OSTU":
+        return tf.constant(data.astype(object), tf.string)
+    return data
+
+
 def read_batch(x: Any, y: Any, num_topics: int) -> Batch:
     """Checks a batch's keys and labels, and gives its tensors their types."""
     x = x if isinstance(x, Mapping) else {"items": x}
@@ -48,27 +62,59 @@ def read_batch(x: Any, y: Any, num_topics: int) -> Batch:
             f"Received: x with {list(x)}, y with {list(y)}"
         )
 
-    def typed(source: Mapping[str, Any], key: str, dtype: tf.DType) -> tf.Tensor | None:
-        return None if source.get(key) is None else tf.cast(source[key], dtype)
-
     items = x["items"]
     if isinstance(items, Mapping):
         items = {name: tf.convert_to_tensor(part) for name, part in items.items()}
     else:
         items = tf.convert_to_tensor(items)
-    num_rows = tf.shape(tf.nest.flatten(items)[0])[:1]
-    labels, item_labels = (typed(y, key, tf.int32) for key in _Y_KEYS)
+    first = tf.nest.flatten(items)[0]
+    if first.shape.rank is not None and first.shape.rank < 2:
+        raise InputError(f"items must be shaped [documents, items, ...]. Received: {first.shape}")
+    # The parts of a packed batch are as wide as a row's terms, not its items.
+    by_item = first.shape[:1].concatenate(
+        [None] if isinstance(items, Mapping) else first.shape[1:2]
+    )
+
+    weights = _numbers(x, "weights", tf.float32, by_item)
+    if weights is not None:
+        require((weights >= 0) & (weights < math.inf), "A weight must be finite, and 0 or more.")
+    labels = read_labels(y, first)
+    item_labels = _numbers(y, "item_labels", tf.int32, by_item)
     for known in (labels, item_labels):
         if known is not None:
-            tf.debugging.assert_less(known, num_topics, "A label must be below num_topics.")
+            require(known < num_topics, "A label must be below num_topics.")
     return Batch(
         items,
-        typed(x, "weights", tf.float32),
-        tf.fill(num_rows, -1) if labels is None else tf.reshape(labels, num_rows),
+        weights,
+        labels,
         item_labels,
-        typed(x, "document_id", tf.int32),
-        typed(x, "document_size", tf.float32),
+        _numbers(x, "document_id", tf.int32, by_item[:1]),
+        _numbers(x, "document_size", tf.float32, by_item[:1]),
     )
+
+
+def read_labels(y: Any, rows: tf.Tensor) -> tf.Tensor:
+    """Returns a label for each of `rows`, with −1 for unknown."""
+    y = y if isinstance(y, Mapping) else {"labels": y}
+    labels = _numbers(y, "labels", tf.int32, rows.shape[:1])
+    return tf.fill(tf.shape(rows)[:1], -1) if labels is None else labels
+
+
+def _numbers(
+    source: Mapping[str, Any], key: str, dtype: tf.DType, shape: tf.TensorShape
+) -> tf.Tensor | None:
+    if source.get(key) is None:
+        return None
+    values = tf.convert_to_tensor(source[key])
+    if values.dtype == tf.string:
+        raise InputError(f"{key} must be numbers. Received: strings")
+    # Keras hands over a pandas column as [rows, 1].
+    if shape.rank == 1 and values.shape.rank == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if not values.shape.is_compatible_with(shape):
+        axes = "[documents]" if shape.rank == 1 else "[documents, items]"
+        raise InputError(f"{key} must be shaped {axes}, here {shape}. Received: {values.shape}")
+    return tf.cast(values, dtype)
 
 
 def encode_items(
@@ -76,25 +122,38 @@ def encode_items(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns the encoder's output, [documents, items, width], and the items' weights."""
     first = tf.nest.flatten(items)[0]
-    if first.shape.rank is not None and first.shape.rank < 2:
-        raise InputError(f"items must be shaped [documents, items, ...]. Received: {first.shape}")
     if weights is None:
-        is_text = first.dtype == tf.string and first.shape.rank == 2
-        weights = tf.cast(first != "", tf.float32) if is_text else tf.ones(tf.shape(first)[:2])
+        weights = tf.ones(tf.shape(first)[:2])
+    if first.dtype == tf.string and first.shape.rank == 2 and len(tf.nest.flatten(items)) == 1:
+        weights = tf.where(first != "", weights, 0.0)
     if isinstance(encoder, DocumentEncoder):
         items, weights = encoder.preprocess(items, weights)
         return encoder(items, weights=weights, training=training), weights
 
-    outputs = encoder(tf.nest.map_structure(_merge_leading_axes, items), training=training)
-    if outputs.shape.rank != 2:
-        raise InputError(f"The encoder must return one vector an item. Received: {outputs.shape}")
+    real = tf.reshape(weights > 0, [-1])
+    flat = tf.nest.map_structure(lambda part: _without_padding(part, real), items)
+    outputs = encoder(flat, training=training)
+    if not tf.is_tensor(outputs) or outputs.shape.rank != 2:
+        shapes = tf.nest.map_structure(lambda output: output.shape, outputs)
+        raise InputError(f"The encoder must return one vector an item. Received: {shapes}")
     shape = tf.shape(weights)
     outputs = tf.reshape(outputs, [shape[0], shape[1], outputs.shape[-1]])
-    # An encoder may return NaN for padding, which a weight of 0 would not remove.
     return tf.where(weights[..., None] > 0, outputs, tf.zeros_like(outputs)), weights
 
 
-def _merge_leading_axes(items: tf.Tensor) -> tf.Tensor:
-    shape = tf.shape(items)
-    flat = tf.reshape(items, tf.concat([[shape[0] * shape[1]], shape[2:]], axis=0))
+def _without_padding(items: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
+    """Merges the two leading axes, with copies of the real items in place of the padding.
+
+    A weight of 0 would not keep padding out of batch statistics, nor its NaNs out of gradients.
+    Dropping it instead would give XLA a new shape each batch.
+    """
+    size = tf.size(real)
+    flat = tf.reshape(items, tf.concat([[size], tf.shape(items)[2:]], axis=0))
+    ranks = tf.cumsum(tf.cast(real, tf.int32))
+    count = tf.reduce_sum(tf.cast(real, tf.int32))
+    # The n-th padding takes the n-th real item, in a cycle.
+    wanted = tf.where(real, ranks - 1, (tf.range(size) - ranks) % tf.maximum(count, 1))
+    flat = tf.gather(flat, tf.minimum(tf.searchsorted(ranks, wanted + 1), size - 1))
+    if flat.dtype.is_numeric:
+        flat = tf.where(count > 0, flat, tf.zeros([], flat.dtype))
     return tf.ensure_shape(flat, [None, *items.shape[2:]])

@@ -1,9 +1,11 @@
 """Logistic LDA as a Keras model."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, Self
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_llda.checks import check_count, check_number
@@ -11,11 +13,21 @@ from keras_llda.errors import InputError
 from keras_llda.layers import DocumentBeliefs, ItemBeliefs
 from keras_llda.layers.base import serializable
 from keras_llda.layers.calibration import Calibration
-from keras_llda.models.inputs import DocumentEncoder, encode_items, read_batch
+from keras_llda.layers.head import TopicHead
+from keras_llda.models.inputs import (
+    DocumentEncoder,
+    encode_items,
+    read_batch,
+    read_labels,
+    texts_as_tensors,
+)
+from keras_llda.models.outputs import flatten_items, pad_items
+from keras_llda.models.serving import export_model
 from keras_llda.objectives import Variational
 from keras_llda.objectives.base import EncodedBatch, Objective, Statistics
 from keras_llda.ops import memory
 from keras_llda.ops.beliefs import Beliefs, label_logits
+from keras_llda.ops.replicas import sum_over_replicas
 
 TopicName = str | int | bool
 
@@ -65,11 +77,16 @@ class LogisticLDA(keras.Model):
     ) -> None:
         super().__init__(**{"autocast": False, **kwargs})
         self.num_topics = check_count("num_topics", num_topics, least=2)
-        self.topic_names = tuple(range(num_topics) if topic_names is None else topic_names)
+        names = range(num_topics) if topic_names is None else topic_names
+        self.topic_names = tuple(n.item() if isinstance(n, np.generic) else n for n in names)
         if len(self.topic_names) != num_topics:
             raise InputError(f"topic_names must hold {num_topics} names. Received: {topic_names}")
+        if not isinstance(encoder, keras.layers.Layer):
+            raise InputError(f"encoder must be a Keras layer or model. Received: {encoder!r}")
+        if not isinstance(objective, Objective | None):
+            raise InputError(f"objective must be one like Variational(). Received: {objective!r}")
         self.encoder = encoder
-        self.head: keras.layers.Layer | None = None
+        self.head = TopicHead(self.num_topics, name="head")
         self.item_dropout = keras.layers.Dropout(
             check_number("item_dropout", item_dropout, zero=True, below=1), dtype="float32"
         )
@@ -81,29 +98,23 @@ class LogisticLDA(keras.Model):
         if self.objective.built:
             raise InputError("This objective belongs to another model. Make a new one.")
         self.objective.build(num_topics)
-        self._encoder_width: int | None = None
         if isinstance(encoder, DocumentEncoder):
-            self._add_head(encoder.num_outputs)
+            self._build_head(encoder.num_outputs)
 
-    def _add_head(self, encoder_width: int) -> None:
-        self._encoder_width = encoder_width
-        if encoder_width != self.num_topics:
-            self.head = keras.layers.Dense(self.num_topics, name="head")
-            self.head.build((None, encoder_width))
+    def _build_head(self, encoder_width: int) -> None:
+        if not self.head.built:
+            self.head.build((None, None, encoder_width))
         self.built = True
 
     def build(self, input_shape: Any) -> None:
-        """Does nothing: the head is added on the first batch, when the encoder's width is known."""
+        """Does nothing: the head is built on the first batch, when the encoder's width is known."""
 
     def _encode(self, x: Any, y: Any = None, training: bool = False) -> EncodedBatch:
         batch = read_batch(x, y, self.num_topics)
-        logits, weights = encode_items(self.encoder, batch.items, batch.weights, training)
-        if self._encoder_width is None:
-            self._add_head(logits.shape[-1])
-        if self.head is not None:
-            logits = self.head(logits)
+        vectors, weights = encode_items(self.encoder, batch.items, batch.weights, training)
+        self._build_head(vectors.shape[-1])
         return EncodedBatch(
-            tf.cast(logits, tf.float32),
+            self.head(vectors),
             self.item_dropout(weights, training=training),
             batch.labels,
             batch.item_labels,
@@ -117,14 +128,18 @@ class LogisticLDA(keras.Model):
         document = label_logits(posterior, self.document_beliefs.label_weight)
         return Beliefs(document, self.item_beliefs(logits, posterior), logits)
 
+    def _name_numbers(self) -> list[int]:
+        """Returns the column of the output that each topic is reported in."""
+        columns: dict[TopicName, int] = {}
+        return [columns.setdefault(name, len(columns)) for name in self.topic_names]
+
     def _probabilities(self, logits: tf.Tensor) -> tf.Tensor:
         """Returns the softmax, with topics of one name added together."""
         probabilities = tf.nn.softmax(logits)
-        names = list(dict.fromkeys(self.topic_names))
-        if len(names) == self.num_topics:
+        columns = self._name_numbers()
+        if max(columns) + 1 == self.num_topics:
             return probabilities
-        merge = tf.one_hot([names.index(name) for name in self.topic_names], len(names))
-        return tf.tensordot(probabilities, merge, axes=1)
+        return tf.tensordot(probabilities, tf.one_hot(columns, max(columns) + 1), axes=1)
 
     def call(self, inputs: Any, training: bool = False) -> dict[str, tf.Tensor]:
         batch = self._encode(inputs, training=training)
@@ -183,27 +198,54 @@ class LogisticLDA(keras.Model):
 
     def predict_step(self, data: Any) -> dict[str, tf.Tensor]:
         x, _, _ = keras.utils.unpack_x_y_sample_weight(data)
-        return self(x, training=False)
+        return flatten_items(self(x, training=False))
+
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """As in Keras, and takes NumPy arrays of texts too."""
+        if "validation_data" in kwargs:
+            kwargs["validation_data"] = texts_as_tensors(kwargs["validation_data"])
+        return super().fit(texts_as_tensors(x), *args, **kwargs)
+
+    def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
+        return super().evaluate(texts_as_tensors(x), *args, **kwargs)
+
+    def predict(self, x: Any, *args: Any, **kwargs: Any) -> dict[str, np.ndarray]:
+        """As in Keras. Batches may differ in width: all are padded with zeros to the widest."""
+        return pad_items(super().predict(texts_as_tensors(x), *args, **kwargs))
+
+    def predict_on_batch(self, x: Any) -> dict[str, np.ndarray]:
+        return pad_items(super().predict_on_batch(texts_as_tensors(x)))
 
     def _forward(self, data: Any, training: bool) -> tuple[EncodedBatch, tf.Tensor, Statistics]:
         """Encodes a batch, asks the objective for its loss, and updates the metrics."""
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         if sample_weight is not None:
             raise InputError("Give weights as x['weights'], not as sample_weight or class_weight.")
+        if y is None and self.objective.needs_labels:
+            raise InputError(
+                f"{type(self.objective).__name__} needs labels. "
+                "Pass them as y, or use the Variational objective."
+            )
         batch = self._encode(x, y, training)
         prediction = self.calibration(self._infer(batch.logits, batch.weights))
         loss, statistics = self.objective(batch, prediction, training=training)
         replicas = tf.distribute.get_replica_context().num_replicas_in_sync
         loss += sum(tf.cast(penalty, tf.float32) for penalty in self.losses) / replicas
 
-        self._loss_tracker.update_state(loss * replicas)
-        self.compute_metrics(
-            x,
-            tf.maximum(batch.labels, 0),
-            tf.nn.softmax(prediction.document),
-            sample_weight=tf.cast(batch.labels >= 0, tf.float32),
-        )
+        rows = sum_over_replicas(tf.cast(tf.size(batch.labels), tf.float32))
+        self._loss_tracker.update_state(loss * replicas, sample_weight=rows)
+        outputs = {"document_probabilities": self._probabilities(prediction.document)}
+        self.compute_metrics(x, y, outputs)
         return batch, loss, statistics
+
+    def compute_metrics(
+        self, x: Any, y: Any, y_pred: dict[str, tf.Tensor], sample_weight: None = None
+    ) -> dict[str, tf.Tensor]:
+        """Scores `document_probabilities` against the labels that are known."""
+        probabilities = y_pred["document_probabilities"]
+        labels = read_labels(y, probabilities)
+        columns = tf.gather(self._name_numbers(), tf.clip_by_value(labels, 0, self.num_topics - 1))
+        return super().compute_metrics(x, columns, probabilities, tf.cast(labels >= 0, tf.float32))
 
     def compile(self, optimizer: Any = "adam", loss: None = None, **kwargs: Any) -> None:
         """As in Keras, but the objective supplies the loss."""
@@ -216,8 +258,19 @@ class LogisticLDA(keras.Model):
     def compile_from_config(self, config: dict[str, Any]) -> None:
         # Keras leaves this to any model that overrides `compile`.
         self.compile(**keras.saving.deserialize_keras_object(config))
-        if self._encoder_width is not None:
+        if self.head.built:
             self.optimizer.build(self.trainable_variables)
+
+    def export(
+        self, filepath: str | os.PathLike, format: str = "tf_saved_model", **kwargs: Any
+    ) -> None:
+        """Writes a SavedModel that serves topics by name. See `serving.export_model`."""
+        if format != "tf_saved_model" or kwargs:
+            raise InputError(
+                "export writes the format 'tf_saved_model' only, and takes no other arguments. "
+                f"Received: {dict(format=format, **kwargs)}"
+            )
+        export_model(self, filepath)
 
     def get_config(self) -> dict[str, Any]:
         return {
@@ -239,8 +292,8 @@ class LogisticLDA(keras.Model):
         return cls(**{**config, **layers})
 
     def get_build_config(self) -> dict[str, Any]:
-        return {"encoder_width": self._encoder_width}
+        return {"encoder_width": self.head.width}
 
     def build_from_config(self, config: dict[str, Any]) -> None:
-        if self._encoder_width is None and config["encoder_width"] is not None:
-            self._add_head(config["encoder_width"])
+        if config["encoder_width"] is not None:
+            self._build_head(config["encoder_width"])

@@ -1,10 +1,11 @@
 """The paper's baseline: the same encoder without context."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import keras
 import tensorflow as tf
 
+from keras_llda.errors import InputError
 from keras_llda.layers.base import serializable
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.objectives.base import EncodedBatch, Objective, Statistics, global_mean
@@ -15,6 +16,8 @@ from keras_llda.ops.losses import label_loss
 @serializable
 class ItemCrossEntropy(Objective):
     """Trains each item on its own label, or else on its document's."""
+
+    needs_labels = True
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -33,6 +36,19 @@ class ItemCrossEntropy(Objective):
 @serializable
 class MajorityVote(LogisticLDA):
     """Classifies each item alone, and gives a document its items' majority vote."""
+
+    def __init__(
+        self,
+        encoder: keras.layers.Layer,
+        num_topics: int,
+        objective: Objective | None = None,
+        **kwargs: Any,
+    ) -> None:
+        objective = ItemCrossEntropy() if objective is None else objective
+        super().__init__(encoder, num_topics, objective, **kwargs)
+
+    def stream(self, items: Any, counts: Any = None, document_size: Any = 0.0) -> NoReturn:
+        raise InputError("The baseline gives items no context, so it has no stream. Use predict.")
 
     def _infer(self, logits: tf.Tensor, weights: tf.Tensor) -> Beliefs:
         calibrated = self.calibration(Beliefs(logits, logits, logits)).item

@@ -26,6 +26,8 @@ class EncodedBatch(NamedTuple):
 class Objective(Float32Layer):
     """A layer that owns a loss, its metrics, and any statistics that it needs."""
 
+    needs_labels = False
+
     def build(self, num_topics: int) -> None:
         """Creates the statistics. The model calls it, as it knows the number of topics."""
 

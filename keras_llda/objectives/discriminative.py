@@ -19,6 +19,8 @@ class Discriminative(Objective):
     and items without a label serve as context only.
     """
 
+    needs_labels = True
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.document_loss = keras.metrics.Mean(name="document_loss")

@@ -4,9 +4,10 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_llda.checks import check_count
 from keras_llda.errors import InputError
 from keras_llda.layers import DocumentMemory
-from keras_llda.layers.base import serializable
+from keras_llda.layers.base import require, serializable
 from keras_llda.objectives.base import EncodedBatch, Statistics
 from keras_llda.objectives.variational import Variational
 from keras_llda.ops.memory import posterior_from_counts
@@ -26,7 +27,7 @@ class Online(Variational):
 
     def __init__(self, num_documents: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.num_documents = num_documents
+        self.num_documents = check_count("num_documents", num_documents)
 
     def build(self, num_topics: int) -> None:
         super().build(num_topics)
@@ -40,8 +41,9 @@ class Online(Variational):
                 "The Online objective needs 'document_id' and 'document_size' in each batch. "
                 "Use keras_llda.item_batches, or the Variational objective."
             )
-        tf.debugging.assert_less(
-            batch.document_ids, self.num_documents, "A document_id must be below num_documents."
+        require(
+            (batch.document_ids >= 0) & (batch.document_ids < self.num_documents),
+            "A document_id must be 0 or more and below num_documents.",
         )
         settings = self.document_beliefs.get_settings()
         counts = self.memory(batch.document_ids)

@@ -50,7 +50,10 @@ def posterior_from_counts(
     iterations: int,
     labels: tf.Tensor | None = None,
 ) -> tf.Tensor:
-    """Returns α̂ from stored counts: the loop of Algorithm 2, or Eq. 14 where a label is known."""
+    """Returns α̂ from stored counts: the loop of Algorithm 2, or Eq. 14 where a label is known.
+
+    The paper's N_iter counts the uniform start too, so it is `iterations` + 1.
+    """
     posterior = concentration + counts + label_weight / counts.shape[-1]
     for _ in range(max(iterations, 1)):
         posterior = add_label(counts, posterior, concentration, label_weight, labels)
@@ -84,9 +87,10 @@ def stream(
     ) -> tuple[tf.Tensor, tf.Tensor]:
         counts, weight = state[0], item[1][:, None]
         in_context = item_logits(item[0][:, None], posterior(counts))[:, 0]
-        kept = tf.exp(tf.math.xlog1py(weight, -forgetting))
-        added = tf.where(forgetting > 0, tf.math.divide_no_nan(1 - kept, forgetting), weight)
-        return kept * counts + added * tf.nn.softmax(in_context), in_context
+        # 1 − exp() would round to 0 for a long memory.
+        forgotten = -tf.math.expm1(tf.math.xlog1py(weight, -forgetting))
+        added = tf.where(forgetting > 0, tf.math.divide_no_nan(forgotten, forgetting), weight)
+        return (1 - forgotten) * counts + added * tf.nn.softmax(in_context), in_context
 
     # A first item of weight 0 changes nothing, and lets a call have no items.
     by_position = (
