@@ -32,7 +32,7 @@ class JensenRegularizer(Float32Layer):
         self,
         num_topics: int,
         balance: float = 1.0,
-        prior: Sequence[float] | None = None,
+        prior: Sequence[float] | np.ndarray | None = None,
         usage_rate: float = 0.2,
         **kwargs: Any,
     ) -> None:
