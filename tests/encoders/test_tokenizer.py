@@ -27,11 +27,7 @@ def terms(text, phrases=False):
         ("", ""),
         (" ?!… ", ""),
         ("bad\ud800half", "bad half"),
-        pytest.param(
-            b"bad\xffbyte",
-            "bad byte",
-            marks=pytest.mark.xfail(reason="invalid UTF-8 stays in a term"),
-        ),
+        (b"bad\xffbyte", "bad byte"),
     ],
 )
 def test_words(text, expected):
