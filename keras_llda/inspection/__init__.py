@@ -1,0 +1,1 @@
+"""Ways to look at a model: TensorBoard, and an HTML report."""

@@ -1,0 +1,196 @@
+"""Reads a column of dates as people type them, and never guesses."""
+
+import datetime as dt
+import functools
+import re
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from dateutil import parser
+
+from keras_llda.errors import InputError
+
+_ADVICE = "Write dates as year-month-day, such as 2024-03-31, and leave unknown ones empty."
+_LONGEST = 100
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d")
+_TIME = re.compile(
+    r"(?:(?<=\d)T|\bat\s+|\b)(?=\d\d?(?::\d\d|\s*[ap]\.?m\b))(?P<hour>\d\d?)(?::\d\d){0,2}(?:[.,]\d+)?"
+    r"\s*(?:(?P<half>[ap])\.?m\b\.?)?\s*(?:Z|UTC|GMT|(?-i:[A-Z]{1,3}[SDE]T))?\s*"
+    r"(?:[+-]\d\d(?::?\d\d)?)?(?:\s*\([A-Z]+\))?",
+    re.IGNORECASE,
+)
+_SEPARATOR = r"\s*[-/. ]\s*"
+_YEAR = r"(?P<year>\d{4})"
+_PLAIN_FORMS = [
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        rf"{_YEAR}(?:\.0)?",
+        r"(?P<year>[12]\d{3})(?P<month>\d\d)(?P<day>\d\d)(?:\.0)?",
+        rf"{_YEAR}{_SEPARATOR}(?P<month>\d\d?){_SEPARATOR}(?P<day>\d\d?)\.?",
+        # Not with a dot: 2024.5 may be the middle of the year.
+        rf"{_YEAR}[-/](?P<month>\d\d?)",
+        rf"(?P<month>\d\d?)[-/]{_YEAR}",
+        rf"{_YEAR}[- ]?Q(?P<quarter>[1-4])",
+        rf"Q(?P<quarter>[1-4])[-/ ]?{_YEAR}",
+        rf"{_YEAR}\s*[年년]\s*(?P<month>\d\d?)\s*[月월](?:\s*(?P<day>\d\d?)\s*[日일])?",
+    )
+]
+_YEAR_LAST = re.compile(
+    rf"(?:[a-z]+,? )?(\d\d?){_SEPARATOR}(\d\d?){_SEPARATOR}(\d{{4}})\.?", re.IGNORECASE
+)
+
+
+class Precision(IntEnum):
+    HOUR = 0
+    DAY = 1
+    MONTH = 2
+    QUARTER = 3
+    YEAR = 4
+
+
+class Dates(NamedTuple):
+    column: str
+    moments: np.ndarray  # datetime64[h] on the writer's own clock; NaT for an empty cell
+    precision: Precision  # of the vaguest cell: "2024" belongs to no month
+    note: str | None  # how day and month were told apart, if it took other rows
+
+
+class _Reading(NamedTuple):
+    """A cell's date, taking 01/02/2024 in each order. A date that is impossible is None."""
+
+    day_first: dt.datetime | None
+    month_first: dt.datetime | None
+    precision: Precision
+
+
+class _UnreadableError(Exception):
+    """Says what is wrong with a cell, as the end of a sentence."""
+
+
+def read_dates(cells: pd.Series) -> Dates:
+    name = str(cells.name)
+    if isinstance(cells.dtype, pd.DatetimeTZDtype):
+        cells = cells.dt.tz_localize(None)
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "M":
+        dates = Dates(name, cells.to_numpy().astype("datetime64[h]"), Precision.HOUR, None)
+    else:
+        dates = _read_cells(name, cells.tolist())
+    if np.isnat(dates.moments).all():
+        raise InputError(f"Column {name!r} holds no dates: every cell is empty.")
+    return dates
+
+
+def _read_cells(name: str, cells: list[Any]) -> Dates:
+    def where(row: int) -> str:
+        return f"Row {row + 1} of column {name!r} holds {cells[row]!r:.60}"
+
+    readings: dict[int, _Reading] = {}
+    for row, cell in enumerate(cells):
+        try:
+            if (reading := _read_cell(cell)) is not None:
+                readings[row] = reading
+        except _UnreadableError as error:
+            raise InputError(f"{where(row)}, which {error}. {_ADVICE}") from None
+
+    def first_row(condition: Any) -> int | None:
+        return next((row for row, reading in readings.items() if condition(reading)), None)
+
+    day_first = first_row(lambda reading: reading.month_first is None)
+    month_first = first_row(lambda reading: reading.day_first is None)
+    unclear = first_row(lambda r: r.day_first and r.month_first and r.day_first != r.month_first)
+    proofs = [row for row in (day_first, month_first) if row is not None]
+    note = None
+    if unclear is not None:
+        if len(proofs) != 1:
+            either = " or ".join(f"{moment:%Y-%m-%d}" for moment in readings[unclear][:2])
+            reason = "no other row settles it"
+            if proofs:
+                reason = f"row {proofs[0] + 1} has the day first, row {proofs[1] + 1} the month"
+            raise InputError(f"{where(unclear)}, which may be {either}: {reason}. {_ADVICE}")
+        note = (
+            f"Dates such as {cells[unclear]!r} are read with the "
+            f"{'month' if day_first is None else 'day'} first, because row {proofs[0] + 1} "
+            f"holds {cells[proofs[0]]!r}."
+        )
+    chosen = [
+        (r.month_first or r.day_first) if day_first is None else (r.day_first or r.month_first)
+        for r in readings.values()
+    ]
+    moments = np.full(len(cells), "NaT", dtype="datetime64[h]")
+    moments[list(readings)] = pd.DatetimeIndex(chosen, dtype="datetime64[us]").to_numpy()
+    precision = max((r.precision for r in readings.values()), default=Precision.YEAR)
+    return Dates(name, moments, precision, note)
+
+
+def _read_cell(cell: Any) -> _Reading | None:
+    if pd.api.types.is_list_like(cell):
+        raise _UnreadableError("is not a date")
+    if pd.isna(cell) or not (text := str(cell).strip()):
+        return None
+    if len(text) > _LONGEST:
+        raise _UnreadableError("is not a date")
+    if _ISO.match(text):
+        try:
+            moment = dt.datetime.fromisoformat(text).replace(tzinfo=None)
+            return _Reading(moment, moment, Precision.HOUR)
+        except ValueError:
+            pass
+    if (time := _TIME.search(text)) is None:
+        return _read_day(text)
+    hour = int(time["hour"])
+    if time["half"]:
+        hour = hour % 12 + 12 * (time["half"].lower() == "p")
+    day = _read_day(f"{text[: time.start()]} {text[time.end() :]}".strip(" ,"))
+    if hour > 23 or day.precision != Precision.DAY:
+        raise _UnreadableError("is not a date")
+    day_first, month_first = (moment and moment.replace(hour=hour) for moment in day[:2])
+    return _Reading(day_first, month_first, Precision.HOUR)
+
+
+@functools.lru_cache(maxsize=2**15)
+def _read_day(text: str) -> _Reading:
+    if numbers := _YEAR_LAST.fullmatch(text):
+        first, second, year = map(int, numbers.groups())
+        reading = _Reading(_day(year, second, first), _day(year, first, second), Precision.DAY)
+    elif plain := next(filter(None, (form.fullmatch(text) for form in _PLAIN_FORMS)), None):
+        reading = _from_fields({key: int(part) for key, part in plain.groupdict().items() if part})
+    else:
+        reading = _read_words(text)
+    if reading.day_first is None and reading.month_first is None:
+        raise _UnreadableError("is not in the calendar")
+    return reading
+
+
+def _day(year: int, month: int, day: int) -> dt.datetime | None:
+    try:
+        return dt.datetime(year, month, day)
+    except ValueError:
+        return None
+
+
+def _from_fields(fields: dict[str, int]) -> _Reading:
+    month = fields.get("month", 3 * fields.get("quarter", 1) - 2)
+    moment = _day(fields["year"], month, fields.get("day", 1))
+    return _Reading(moment, moment, min(Precision[field.upper()] for field in fields))
+
+
+def _read_words(text: str) -> _Reading:
+    """Reads a date whose month has an English name."""
+    if re.fullmatch(r"[-+]?\d+(\.\d*)?", text):
+        raise _UnreadableError("is a number but not a year of four digits")
+    try:
+        # dateutil fills what is missing from the default, so two defaults show what was written.
+        one, other = (
+            parser.parse(text, default=dt.datetime(year, month, month), ignoretz=True)
+            for year, month in ((2000, 1), (2004, 3))
+        )
+    except (ValueError, OverflowError):
+        raise _UnreadableError("is not a date") from None
+    if one.year != other.year or f"{one.year:04}" not in text:
+        raise _UnreadableError("has no year of four digits")
+    if not any(map(parser.parserinfo().month, re.findall(r"[A-Za-z]+", text))):
+        raise _UnreadableError("is not a date in a known form")
+    fields = {"year": one.year, "month": one.month}
+    return _from_fields(fields | ({"day": one.day} if one.day == other.day else {}))

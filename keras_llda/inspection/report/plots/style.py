@@ -1,0 +1,67 @@
+"""What the figures share: their look, and text that stays text."""
+
+import html
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+
+from keras_llda.inspection.report.topics import Topic
+from keras_llda.training.summary import excerpt
+
+INK, GRID, ACCENT = "#1c2430", "#e8ebf0", "#2f5fb3"
+SHADES = [(0, "#f7f9fc"), (0.15, "#cfdcf2"), (0.5, "#6f97d8"), (1, "#173a78")]
+# Okabe and Ito's colours. A series also has a symbol of its own.
+SERIES_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+SERIES_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down")
+_ROW_HEIGHT, _TICK_LENGTH = 21, 26
+
+
+def literal(text: str, length: int = 100) -> str:
+    """Plotly reads tags in any text, and TeX between dollar signs."""
+    return html.escape(excerpt(text, length), quote=False).replace("$", "&#36;")
+
+
+def named(topic: Topic) -> str:
+    return f"{topic.tag} · {topic.title}"
+
+
+def ticks(names: Iterable[str]) -> list[str]:
+    """Names for an axis of categories, which would merge two that were cut to the same text."""
+    seen: Counter[str] = Counter()
+    result = []
+    for name in names:
+        tick = literal(name, _TICK_LENGTH)
+        seen[tick] += 1
+        result.append(tick if seen[tick] == 1 else f"{tick} ({seen[tick]})")
+    return result
+
+
+def rows_layout(names: Sequence[str], margins: int = 60) -> dict[str, Any]:
+    """The layout of a figure with a row for each name, from the top down."""
+    axis = {
+        "type": "category",
+        "categoryarray": names,
+        "range": (len(names) - 0.5, -0.5),
+        "dtick": 1,
+        "showgrid": False,
+        "ticklabelstandoff": 6,
+    }
+    return {"yaxis": axis, "height": max(_ROW_HEIGHT * len(names), 110) + margins}
+
+
+def figure(traces: Sequence[Any], **layout: Any) -> go.Figure:
+    axis = {"gridcolor": GRID, "zerolinecolor": "#c5cbd5", "automargin": True, "fixedrange": True}
+    base = {
+        "template": "none",
+        "font": {"family": "system-ui, Helvetica, Arial, sans-serif", "size": 12, "color": INK},
+        "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
+        "xaxis": axis,
+        "yaxis": axis,
+        "showlegend": False,
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "hovermode": "closest",
+        "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "align": "left"},
+    }
+    return go.Figure(list(traces), base).update_layout(layout)

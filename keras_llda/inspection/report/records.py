@@ -1,0 +1,147 @@
+"""Documents and items as the page's script reads them. Probabilities are in percent."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from keras_llda.data.corpus import UNKNOWN
+from keras_llda.data.labels import as_name
+from keras_llda.data.tables import find_column
+from keras_llda.inspection.report.spans import WordFinder
+from keras_llda.inspection.report.survey import Survey
+from keras_llda.inspection.report.topics import short_name
+from keras_llda.training.summary import excerpt
+
+Record = dict[str, Any]
+
+_RUNNERS_UP = 3
+# A table of fewer documents than this shows more of each.
+_FEW_DOCUMENTS = 1000
+
+
+class Limits(NamedTuple):
+    """How much of one document is shown."""
+
+    items: int
+    characters: int  # of one text
+
+    @classmethod
+    def from_generous_to_tight(cls, survey: Survey) -> Iterator[Self]:
+        scale = float(np.clip(_FEW_DOCUMENTS / survey.corpus.num_documents, 1, 16))
+        characters = 2000 if survey.kind == "words" else 400
+        while scale > 2**-7:
+            yield cls(max(int(100 * scale), 1), max(int(characters * scale**0.5), 20))
+            scale /= 2 if survey.kind == "groups" else 2.5
+
+
+class Recorder:
+    """Describes any of the documents whose numbers it is given."""
+
+    def __init__(self, survey: Survey, numbers: Sequence[int]) -> None:
+        self.survey, self.raw = survey, survey.material.raw
+        subset = survey.corpus.subset(np.array(numbers))
+        answers = survey.fitted.answer(subset, ("document",), ("document",))["document"]
+        assert answers.probabilities is not None
+        self._probabilities = dict(zip(numbers, answers.probabilities, strict=True))
+
+    def documents(self, numbers: Sequence[int], limits: Limits) -> list[Record]:
+        records = [self._document(number) for number in numbers]
+        if self.survey.kind == "groups":
+            for record in records:
+                record |= self._items(record["number"], limits)
+        elif self.survey.kind == "words":
+            texts = [_opening(self.raw.items[number], limits.characters) for number in numbers]
+            finder = WordFinder(texts)
+            for record, text in zip(records, texts, strict=True):
+                record |= self._words(record["number"], text, finder)
+        return records
+
+    def lone_item(self, item: int, limits: Limits) -> Record:
+        """An item that is listed whether or not its document is."""
+        number = int(self.survey.item_documents[item])
+        return {"document": number, "name": self._name(number), "item": self._item(item, limits)}
+
+    def _document(self, number: int) -> Record:
+        survey, probabilities = self.survey, self._probabilities[number]
+        topic, label = int(survey.documents.topics[number]), survey.corpus.labels[number]
+        record = {
+            "number": number,
+            "name": self._name(number),
+            "topic": topic,
+            "percent": _percent(survey.documents.confidences[number]),
+            "label": self._label(label),
+            "others": [
+                (int(other), _percent(probabilities[other]))
+                for other in np.argsort(-probabilities)[: _RUNNERS_UP + 1]
+                if topic not in (other, UNKNOWN) and _percent(probabilities[other])
+            ],
+        }
+        if survey.kind != "rows":
+            record["changed"] = int(survey.changed[self._range(number)].sum())
+        return record
+
+    def _name(self, number: int) -> str:
+        frame, group_by = self.survey.frame, self.survey.columns.group_by
+        row = self.raw.rows[self.raw.offsets[number]]
+        name = None if group_by is None else as_name(frame[find_column(frame, group_by)].iloc[row])
+        return f"Row {row + 1}" if name is None else short_name(name)
+
+    def _label(self, label: int) -> int | str | None:
+        """A topic's position, or the label's name if it names no topic."""
+        if label == UNKNOWN:
+            return None
+        if self.survey.labels_are_topics and label < self.survey.num_topics:
+            return int(label)
+        return short_name(self.survey.classes[label])
+
+    def _range(self, number: int) -> np.ndarray:
+        return np.arange(*self.survey.corpus.offsets[number : number + 2])
+
+    def _beliefs(self, item: int) -> list[int]:
+        """The topic and its probability in context, and then alone."""
+        return [
+            value
+            for answers in (self.survey.items, self.survey.alone)
+            for value in (int(answers.topics[item]), _percent(answers.confidences[item]))
+        ]
+
+    def _item(self, item: int, limits: Limits) -> list[Any]:
+        has_text = self.survey.material.terms is not None
+        text = excerpt(self.raw.items[item], limits.characters) if has_text else None
+        label = self._label(self.survey.corpus.item_labels[item])
+        return [int(self.raw.rows[item]) + 1, text, label, *self._beliefs(item)]
+
+    def _items(self, number: int, limits: Limits) -> Record:
+        items = self._range(number)
+        evenly = np.linspace(0, len(items) - 1, min(len(items), limits.items)).round().astype(int)
+        return {"size": len(items), "items": [self._item(item, limits) for item in items[evenly]]}
+
+    def _words(self, number: int, text: str, finder: WordFinder) -> Record:
+        """`spans` has three numbers a word: the gap before it, its length, its place in `words`."""
+        survey, items = self.survey, self._range(number)
+        terms = survey.fitted.network.encoder.terms[survey.corpus.items[items]]
+        known = dict(zip(terms, items, strict=True))
+        places: dict[str, int] = {}
+        spans, position = [], 0
+        for start, end, word in finder.spans(text, known):
+            spans += [start - position, end - start, places.setdefault(word, len(places))]
+            position = end
+        return {
+            "text": text,
+            "characters": len(self.raw.items[number]),
+            "spans": spans,
+            "words": [self._beliefs(known[word]) for word in places],
+        }
+
+
+def _percent(probability: float) -> int:
+    return round(100 * float(probability))
+
+
+def _opening(text: str, length: int) -> str:
+    """The start of a text, up to the end of a word if one is near."""
+    if len(text) > length:
+        space = max(text.rfind(blank, length // 2, length + 1) for blank in " \n")
+        text = text[: length if space < 0 else space]
+    return text.encode(errors="replace").decode()
