@@ -32,7 +32,8 @@ def tokenize(texts: tf.Tensor, phrases: bool = False) -> tf.RaggedTensor:
     With `phrases`, also each pair of neighbours ("black hole") and each word's stem ("gravi*"),
     which give a short text more evidence.
     """
-    texts = tf_text.case_fold_utf8(texts)
+    # Invalid bytes would stick to the words beside them.
+    texts = tf_text.case_fold_utf8(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8"))
     for pattern, rewrite in _REWRITES:
         texts = tf.strings.regex_replace(texts, pattern, rewrite)
     words = tf.strings.split(texts)

@@ -18,6 +18,9 @@ from keras_llda.training.predictions import Arrays, Predictor, SortedBatches
 _USUAL_SCALES = {"document": 2.0, "item": 1.0, "item_alone": 2.0}
 _MOST_ITEM_CELLS = 400_000
 _FEWEST_TO_DOUBT = 20
+_SCALES = np.geomspace(0.25, 32, 22)
+# The share of documents whose halves are taken to be unrelated, so that none can cost much.
+_UNRELATED = 0.01
 
 
 class Verdict(NamedTuple):
@@ -121,47 +124,57 @@ class LabelJudge:
 
 
 class CompletionJudge:
-    """Scores without labels, by how well half of a document foretells the other half.
+    """Scores without labels, by how well one half of a document foretells the other.
 
-    The gain of an item is ln p(x | document) / p(x) = ln Σ_k π_k p(k | x) / p(k), in nats. That is
-    held-out likelihood with no model of x, and it is 0 for collapsed and for uniform beliefs.
+    If both halves, a and b, have the document's topic, then p(b | a) / p(b) is
+    Σ_k p(k | a) p(k | b) / p(k). Its logarithm, the context gain, is held-out likelihood with no
+    model of the items. It is 0 for collapsed and for uniform beliefs, and at most ln K on average.
     """
 
     def __init__(self, model: LogisticLDA, seed: int) -> None:
         self.model, self.seed = model, seed
-        self._predict = Predictor(self._proportions)
+        self._predict = Predictor(self._raw_beliefs)
 
-    def _proportions(self, x: dict[str, Any]) -> dict[str, tf.Tensor]:
+    def _raw_beliefs(self, x: dict[str, Any]) -> dict[str, tf.Tensor]:
         batch = self.model._encode(x)
-        posterior = self.model.document_beliefs(batch.logits, batch.weights)
-        return {"document": posterior, "item": batch.logits}
+        return {"document": self.model._infer(batch.logits, batch.weights).document}
 
-    def prepare(self, corpus: Corpus) -> tuple[SortedBatches, Corpus]:
+    def prepare(self, corpus: Corpus) -> list[SortedBatches]:
         shuffled = np.random.default_rng(self.seed).random(len(corpus.weights))
         shown = np.argsort(np.lexsort([shuffled, corpus.item_documents])) % 2 == 0
-        first, second = (
-            dataclasses.replace(corpus, weights=corpus.weights * half) for half in (shown, ~shown)
-        )
-        return SortedBatches(first), second
+        return [
+            SortedBatches(dataclasses.replace(corpus, weights=corpus.weights * half))
+            for half in (shown, ~shown)
+        ]
 
-    def observe(self, halves: tuple[SortedBatches, Corpus]) -> Arrays:
-        beliefs, hidden = self._predict(halves[0]), halves[1]
-        judged = (hidden.masses > 0) & (halves[0].corpus.masses > 0)
-        if not judged.any():
-            return {"gains": np.zeros(0)}
-        alone = softmax(beliefs["item"], axis=1)
-        proportions = beliefs["document"] / beliefs["document"].sum(axis=1, keepdims=True)
-        usage = hidden.weights @ alone / hidden.weights.sum() + 1e-12
-        gains = np.log((proportions[hidden.item_documents] * alone / usage).sum(axis=1) + 1e-12)
-        return {"gains": (hidden.membership @ gains)[judged] / hidden.masses[judged]}
+    def observe(self, halves: list[SortedBatches]) -> Arrays:
+        judged = (halves[0].corpus.masses > 0) & (halves[1].corpus.masses > 0)
+        logits = np.stack([self._predict(half)["document"] for half in halves], axis=1)
+        return {"halves": logits[judged].astype(float)}
+
+    def _best_gains(self, observations: Sequence[Arrays]) -> tuple[float, np.ndarray]:
+        """Returns the scale of the logits that gains most, and each document's gain at it."""
+        logits = _join(observations)["halves"]
+
+        def gains(scale: float) -> np.ndarray:
+            beliefs = softmax(scale * logits, axis=-1)
+            usage = beliefs.mean(axis=(0, 1)) + 1e-12
+            ratios = (beliefs[:, 0] * beliefs[:, 1] / usage).sum(axis=1)
+            return np.log(_UNRELATED + (1 - _UNRELATED) * ratios)
+
+        scales = _SCALES / self.model.document_beliefs.label_weight
+        best = max(scales, key=lambda scale: gains(scale).mean())
+        return best, gains(best)
 
     def verdict(self, observations: Sequence[Arrays]) -> Verdict:
-        gains = _join(observations)["gains"]
-        return Verdict(-gains, {"context_gain": float(gains.mean())} if len(gains) else {})
+        if not any(len(seen["halves"]) for seen in observations):
+            return Verdict(np.zeros(0), {})
+        gains = self._best_gains(observations)[1]
+        return Verdict(-gains, {"context_gain": float(gains.mean())})
 
     def doubts(self, verdict: Verdict) -> list[str]:
         """Says so if the items of a document have nothing in common."""
-        if len(verdict.losses) < _FEWEST_TO_DOUBT or verdict.loss < 0:
+        if len(verdict.losses) < _FEWEST_TO_DOUBT or verdict.beats(Verdict(0 * verdict.losses, {})):
             return []
         return [
             "In held-out documents, one half's topics say nothing about the other's, so the topics "
@@ -169,7 +182,11 @@ class CompletionJudge:
         ]
 
     def calibrate(self, observations: Sequence[Arrays]) -> None:
-        """Without labels there is nothing to calibrate against."""
+        """Makes a document's probability as sure as its halves' agreement warrants."""
+        scale = _USUAL_SCALES["document"] / self.model.document_beliefs.label_weight
+        if sum(len(seen["halves"]) for seen in observations) >= _FEWEST_TO_DOUBT:
+            scale = self._best_gains(observations)[0]
+        self.model.calibration.scales.assign(np.array([scale, 1, 1]))
 
 
 Judge = LabelJudge | CompletionJudge
