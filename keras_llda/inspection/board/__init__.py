@@ -1,0 +1,1 @@
+"""The parts of `TopicBoard`: what it watches, what it shows, and the files it writes."""

@@ -1,0 +1,118 @@
+"""The few documents that stand for a corpus."""
+
+import dataclasses
+from typing import NamedTuple
+
+import keras
+import numpy as np
+
+from keras_llda.data.corpus import Corpus
+from keras_llda.encoders import WordEncoder
+from keras_llda.encoders.terms import TermEncoder
+from keras_llda.encoders.tokenizer import TermCounts, count_terms, is_word
+from keras_llda.encoders.vocabulary import document_frequencies, is_content
+from keras_llda.errors import InputError
+
+# A look at one document in ten costs about a thirtieth of an epoch.
+_SHARE, _FEWEST_DOCUMENTS, _MOST_DOCUMENTS = 0.1, 200, 2000
+_MOST_ITEMS, _MOST_ITEMS_OF_A_DOCUMENT = 10_000, 200
+_MOST_WORD_ITEMS = 200_000
+_MOST_WORDS = 3000
+
+
+class Sample(NamedTuple):
+    """Its entries, which are shown to people, are items, or documents where items are words."""
+
+    corpus: Corpus  # prepared for the encoder
+    items_are_words: bool
+    captions: list[str | bytes]  # one an entry
+    words: TermCounts | None  # the content words of each entry, the commonest first
+
+
+def draw_sample(
+    raw: Corpus,
+    encoder: keras.layers.Layer,
+    captions: np.ndarray | None = None,
+    terms: TermCounts | None = None,
+    prepared: Corpus | None = None,
+) -> Sample:
+    """Draws the same documents every time.
+
+    Args:
+        captions: One for each row that `raw` was made from.
+        terms: The terms of each item of `raw`, if they have been counted already.
+        prepared: `raw` as the encoder has prepared it, if it has.
+    """
+    has_texts = isinstance(raw.items, np.ndarray) and raw.items.dtype == object
+    has_texts = has_texts and raw.items.ndim == 1
+    if isinstance(encoder, TermEncoder) and not has_texts:
+        raise InputError("TopicBoard needs the corpus of raw texts, as it is before `prepare`.")
+    items_are_words = isinstance(encoder, WordEncoder)
+    documents = _choose_documents(raw, raw if prepared is None else prepared)
+    positions, drawn = _first_items(raw, documents)
+
+    if terms is not None:
+        terms = TermCounts(terms.terms, terms.counts[positions])
+    elif has_texts:
+        terms = count_terms(drawn.items, isinstance(encoder, TermEncoder) and encoder.phrases)
+    corpus = drawn
+    if prepared is not None and items_are_words:
+        corpus = prepared.subset(documents)
+    elif prepared is not None:
+        _, corpus = _first_items(prepared, documents)
+    elif terms is not None and isinstance(encoder, TermEncoder):
+        corpus = encoder._prepare(drawn, terms)
+
+    entries = np.arange(len(positions))
+    if items_are_words and terms is not None:
+        kept = np.flatnonzero(corpus.offsets[:-1] < _MOST_WORD_ITEMS)
+        corpus, entries = corpus.subset(kept), drawn.offsets[kept]
+        terms = TermCounts(terms.terms, drawn.membership[kept] @ terms.counts)
+    if captions is not None:
+        shown = [str(caption) for caption in captions[drawn.rows[entries]]]
+    elif has_texts:
+        shown = list(drawn.items[entries])
+    else:
+        shown = [f"row {row + 1}" for row in drawn.rows[entries]]
+    words = None if terms is None else _content_words(terms, encoder)
+    return Sample(corpus, items_are_words, list(shown), words)
+
+
+def _choose_documents(raw: Corpus, prepared: Corpus) -> np.ndarray:
+    candidates = np.flatnonzero(prepared.masses > 0)
+    if not len(candidates):
+        raise InputError("TopicBoard needs a corpus with at least one item of positive weight.")
+    wanted = int(np.clip(_SHARE * len(candidates), _FEWEST_DOCUMENTS, _MOST_DOCUMENTS))
+    documents = np.random.default_rng(0).choice(candidates, min(wanted, len(candidates)), False)
+    sizes = np.minimum(raw.sizes[documents], _MOST_ITEMS_OF_A_DOCUMENT)
+    return np.sort(documents[np.cumsum(sizes) <= _MOST_ITEMS])
+
+
+def _first_items(corpus: Corpus, documents: np.ndarray) -> tuple[np.ndarray, Corpus]:
+    """Cuts long documents short. Returns the positions of the items kept, and their corpus."""
+    sizes = np.minimum(corpus.sizes[documents], _MOST_ITEMS_OF_A_DOCUMENT)
+    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    kept = np.arange(offsets[-1]) + np.repeat(corpus.offsets[documents] - offsets[:-1], sizes)
+    by_item = ("items", "weights", "item_labels", "rows")
+    parts = {name: getattr(corpus, name)[kept] for name in by_item}
+    return kept, dataclasses.replace(
+        corpus, offsets=offsets, labels=corpus.labels[documents], **parts
+    )
+
+
+def _content_words(table: TermCounts, encoder: keras.layers.Layer) -> TermCounts | None:
+    frequencies = document_frequencies(table.counts)
+    # Terms are judged one by one in Python, so only the commonest are candidates.
+    columns = np.argsort(-frequencies, kind="stable")[: 4 * _MOST_WORDS]
+    columns = columns[frequencies[columns] > 0]
+    columns = columns[is_word(table.terms[columns])]
+    common = TermCounts(table.terms[columns], table.counts[:, columns])
+    kept = np.ones(len(columns), dtype=bool)
+    if isinstance(encoder, TermEncoder):
+        known = set(encoder.terms)
+        kept = np.array([term in known for term in common.terms], dtype=bool)
+    if not kept.any():
+        return None
+    content = kept & is_content(common)
+    columns = np.flatnonzero(content if content.any() else kept)[:_MOST_WORDS]
+    return TermCounts(common.terms[columns], (common.counts[:, columns] > 0).astype(np.float32))
