@@ -102,6 +102,10 @@ class TopicModel(Settings):
         log_dir: str | os.PathLike | None,
         earlier: TopicTable | None = None,
     ) -> None:
+        if log_dir is not None:
+            from keras_llda.inspection.tensorboard import board_watchers
+
+            trainer.watchers = board_watchers(log_dir, material, trainer.corpus)
         network = trainer.network
         summarize = Summarizer(network, material, trainer.corpus)
         plan, verdict, notes, problems = trainer.train()
