@@ -16,7 +16,7 @@ from keras_llda.inspection.report.survey import Survey, commonest_pairs
 from keras_llda.inspection.report.timeline import Timeline, make_timeline
 from keras_llda.inspection.report.topics import Topic, describe_topics
 
-_MOVES = 10
+_MOVES = 8
 
 
 class Context(NamedTuple):

@@ -12,6 +12,7 @@ from keras_llda.training.answers import Answers
 
 _CONFUSIONS = 10
 _CALIBRATION_BINS = 10
+SMALLEST_BIN = 5
 # A discovered topic speaks for a label when this share of its labelled members have that label.
 _LEAST_PURITY = 0.6
 
@@ -37,13 +38,14 @@ class Level(NamedTuple):
         return sparse.csr_array((np.ones(answered.sum(), dtype=np.int64), cells), shape=shape)
 
     def calibration(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Returns the mean probability, the accuracy and the size of each bin that has answers."""
+        """Returns the mean probability, the accuracy and the size of each bin that is not tiny."""
         answered = self.topics != UNKNOWN
         confidences = self.confidences[answered]
         bins = np.minimum((confidences * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
         _, bins, sizes = np.unique(bins, return_inverse=True, return_counts=True)
         accuracies = np.bincount(bins, self.right[answered]) / sizes
-        return np.bincount(bins, confidences) / sizes, accuracies, sizes
+        kept = sizes >= SMALLEST_BIN
+        return (np.bincount(bins, confidences) / sizes)[kept], accuracies[kept], sizes[kept]
 
 
 class Comparison(NamedTuple):

@@ -42,10 +42,8 @@ def choose_listing(findings: Findings, room: int) -> Listing:
     typical = _best_of_each(survey.documents.topics, _document_scores(survey), survey, each)
     typical_items = _typical_items(survey, each) if survey.kind == "groups" else []
     doubted = findings.comparison.suspects if findings.comparison else {}
-    suspects, suspect_items = (
-        doubted[level][:_SUSPECTS].tolist() if level in doubted else []
-        for level in ("document", "item")
-    )
+    suspects = [int(number) for number in doubted.get("document", ())[:_SUSPECTS]]
+    suspect_items = [int(item) for item in doubted.get("item", ())[:_SUSPECTS]]
     chosen = list(dict.fromkeys([*(number for best in typical for number in best), *suspects]))
     shuffled = np.random.default_rng(0).permutation(survey.corpus.num_documents)
     others = shuffled[~np.isin(shuffled, chosen)][: MOST_DOCUMENTS - len(chosen)].tolist()

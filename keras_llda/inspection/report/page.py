@@ -13,6 +13,7 @@ from plotly.offline import get_plotlyjs
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inspection.report import plots as drawing
 from keras_llda.inspection.report.findings import Findings
+from keras_llda.inspection.report.labels import SMALLEST_BIN
 from keras_llda.inspection.report.listing import Listing, choose_listing, to_json
 from keras_llda.inspection.report.similarity import SAMPLED_ITEMS
 from keras_llda.inspection.report.topics import short_name
@@ -30,6 +31,7 @@ def render(findings: Findings, plots: dict[str, Figure]) -> str:
     scripts = [get_plotlyjs(), "\n".join(map(_asset, _SCRIPTS))]
     data = {
         "kind": survey.kind,
+        "telling": survey.telling_percent,
         "total": survey.corpus.num_documents,
         "topics": [topic._asdict() for topic in findings.topics],
         "order": findings.largest_first,
@@ -42,9 +44,10 @@ def render(findings: Findings, plots: dict[str, Figure]) -> str:
             order=findings.largest_first,
             plots=plots,
             listing=listing,
-            num_items=int(survey.visible.sum()),
+            num_items=int(survey.counted.sum()),
             unanswered=int((survey.documents.topics == UNKNOWN).sum()),
             sampled_items=SAMPLED_ITEMS,
+            smallest_bin=SMALLEST_BIN,
             most_classes=drawing.MOST_CLASSES,
             version=__version__,
             style=_asset("page.css"),

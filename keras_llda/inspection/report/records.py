@@ -9,7 +9,7 @@ from keras_llda.data.corpus import UNKNOWN
 from keras_llda.data.labels import as_name
 from keras_llda.data.tables import find_column
 from keras_llda.inspection.report.spans import WordFinder
-from keras_llda.inspection.report.survey import Survey
+from keras_llda.inspection.report.survey import Survey, as_percent
 from keras_llda.inspection.report.topics import short_name
 from keras_llda.training.summary import excerpt
 
@@ -136,7 +136,7 @@ class Recorder:
 
 
 def _percent(probability: float) -> int:
-    return round(100 * float(probability))
+    return int(as_percent(probability))
 
 
 def _opening(text: str, length: int) -> str:

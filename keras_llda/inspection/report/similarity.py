@@ -1,7 +1,6 @@
 """Which topics are alike, and a map that puts them together."""
 
 import numpy as np
-from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
 from keras_llda.data.corpus import UNKNOWN, Corpus
@@ -9,9 +8,9 @@ from keras_llda.inspection.report.survey import Survey
 
 SAMPLED_ITEMS = 20_000
 _FEWEST_FOR_TSNE = 8
-_SPREADING_STEPS = 150
+_SPREADING_STEPS = 250
 # The room that a topic needs on the map is this much wider than high, for its name.
-_ASPECT = 1.35
+_ASPECT = 1.4
 
 
 def topic_similarity(survey: Survey) -> np.ndarray:
@@ -49,7 +48,9 @@ def map_positions(similarity: np.ndarray) -> np.ndarray:
         return np.array([[0.25, 0.5], [0.75, 0.5]])
     # Topics that coincide could not be pushed apart.
     jitter = np.random.default_rng(0).normal(scale=1e-3, size=(count, 2))
-    points = PCA(2, svd_solver="full").fit_transform(similarity) + jitter
+    # The principal components of the rows.
+    left, lengths, _ = np.linalg.svd(similarity - similarity.mean(axis=0))
+    points = left[:, :2] * lengths[:2] + jitter
     if count >= _FEWEST_FOR_TSNE:
         points = TSNE(
             perplexity=min(count / 4, 15),
@@ -65,10 +66,10 @@ def map_positions(similarity: np.ndarray) -> np.ndarray:
 
 def _spread(points: np.ndarray) -> np.ndarray:
     """Nudges points apart until their names have room."""
-    room = min(0.72 / np.sqrt(len(points)), 0.17) * np.array([_ASPECT, 1])
+    room = min(0.76 / np.sqrt(len(points)), 0.17) * np.array([_ASPECT, 1])
     for _ in range(_SPREADING_STEPS):
         offsets = (points[:, None] - points) / room
-        distances = np.linalg.norm(offsets, axis=-1, keepdims=True)
+        distances = np.linalg.norm(offsets, ord=4, axis=-1, keepdims=True)
         pushes = offsets / np.maximum(distances, 1e-9) * np.maximum(1 - distances, 0)
-        points = np.clip(points + 0.2 * room * pushes.sum(axis=1), 0, 1)
+        points = np.clip(points + 0.3 * room * pushes.sum(axis=1), 0, 1)
     return points

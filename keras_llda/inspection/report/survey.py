@@ -1,7 +1,7 @@
 """The model's answer for every document and item of a table."""
 
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,10 @@ from keras_llda.fitted import Fitted
 
 # What a document's items are: its words, the rows of a group, or just its own row.
 Kind = Literal["words", "groups", "rows"]
+# A word is telling when its probability has come this far from chance towards certainty.
+_TELLING = 0.125
+# A model without labels is sure of no word, so this share of its words is telling in any case.
+_FEWEST_TELLING = 0.25
 
 
 class Survey:
@@ -35,17 +39,31 @@ class Survey:
         return "words" if self.columns.items_are_words else "rows"
 
     @cached_property
-    def visible(self) -> np.ndarray:
-        """Which items a reader sees: not the pairs and stems that short texts also get."""
-        if self.kind == "words":
-            return is_word(self.fitted.network.encoder.terms)[self.corpus.items]
-        return np.ones(len(self.corpus.rows), dtype=bool)
+    def telling_percent(self) -> int:
+        """Below this probability alone, a word's topic is hardly more than chance."""
+        chance = 100 / self.num_topics
+        percent = round(chance + _TELLING * (100 - chance))
+        if len(self.alone.confidences):
+            cautious = np.quantile(self.alone.confidences, 1 - _FEWEST_TELLING)
+            percent = min(percent, int(as_percent(cautious)))
+        return percent
+
+    @cached_property
+    def counted(self) -> np.ndarray:
+        """Which items the totals count.
+
+        Not words such as "the", which would drown the rest, nor the pairs and stems of short texts.
+        """
+        if self.kind != "words":
+            return np.ones(len(self.corpus.rows), dtype=bool)
+        telling = as_percent(self.alone.confidences) >= self.telling_percent
+        return telling & is_word(self.fitted.network.encoder.terms)[self.corpus.items]
 
     @cached_property
     def changed(self) -> np.ndarray:
         """Which items have a topic of their own, and another one in context."""
         alone = self.alone.topics
-        return self.visible & (alone != UNKNOWN) & (alone != self.items.topics)
+        return self.counted & (alone != UNKNOWN) & (alone != self.items.topics)
 
     @property
     def row_topics(self) -> np.ndarray:
@@ -56,6 +74,10 @@ class Survey:
 
     def count(self, topics: np.ndarray) -> np.ndarray:
         return np.bincount(topics[topics != UNKNOWN], minlength=self.num_topics)
+
+
+def as_percent(probabilities: Any) -> Any:
+    return np.rint(100 * probabilities).astype(int)
 
 
 def commonest_pairs(first: np.ndarray, second: np.ndarray, most: int) -> list[tuple[int, int, int]]:

@@ -10,6 +10,7 @@ from keras_llda.inspection.report.dates import Dates, Precision
 _FEWEST_PERIODS, _MOST_PERIODS = 12, 60
 # A shorter period is chosen only while the average topic has this many rows in each.
 _ROWS_A_CELL = 8
+_ENOUGH_ROWS = 50
 _LONGEST_AXIS = 200
 # NumPy counts from Thursday, 1 January 1970.
 _EPOCH_YEAR, _EPOCH_WEEKDAY = 1970, 3
@@ -54,10 +55,28 @@ class Timeline(NamedTuple):
     note: str | None
 
     @property
-    def shares(self) -> np.ndarray:
-        """Each topic's share of each period's rows, or NaN where there are none."""
+    def fewest_rows(self) -> int:
+        """A period far thinner than the rest gets no shares, as its noise would set the scale."""
         totals = self.counts.sum(axis=0)
-        return self.counts / np.where(totals > 0, totals, np.nan)
+        usual = np.median(totals[totals > 0]) if totals.any() else 0
+        return int(np.clip(usual / 5, 1, _ENOUGH_ROWS))
+
+    @property
+    def thin_periods(self) -> int:
+        totals = self.counts.sum(axis=0)
+        return int(((totals > 0) & (totals < self.fewest_rows)).sum())
+
+    @property
+    def span(self) -> slice:
+        """From the first period that has shares to the last."""
+        drawn = np.flatnonzero(self.counts.sum(axis=0) >= self.fewest_rows)
+        return slice(drawn[0], drawn[-1] + 1) if len(drawn) else slice(None)
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Each topic's share of each period's rows, or NaN where there are too few."""
+        totals = self.counts.sum(axis=0)
+        return self.counts / np.where(totals >= self.fewest_rows, totals, np.nan)
 
 
 def make_timeline(dates: Dates, topics: np.ndarray, num_topics: int) -> Timeline:

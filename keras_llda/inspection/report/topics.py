@@ -37,7 +37,7 @@ def describe_topics(survey: Survey, similarity: np.ndarray) -> list[Topic]:
         for top in survey.fitted.topics.top_words(_WORDS)
     ]
     documents = survey.count(survey.documents.topics)
-    items = survey.count(survey.items.topics[survey.visible])
+    items = survey.count(survey.items.topics)
     coherences = _coherences(survey, words)
     return [
         Topic(
@@ -71,7 +71,7 @@ def _title(name: Name, tag: str, words: list[str]) -> str:
 
 def _colour(topic: int) -> str:
     """Light enough for dark text."""
-    hue, lightness = (0.58 + topic * _GOLDEN_TURN) % 1, (0.72, 0.8, 0.66)[topic % 3]
+    hue, lightness = (0.58 + topic * _GOLDEN_TURN) % 1, (0.74, 0.82, 0.7)[topic % 3]
     return (
         "#" + bytes(round(255 * part) for part in colorsys.hls_to_rgb(hue, lightness, 0.62)).hex()
     )

@@ -1,16 +1,17 @@
 // Documents and their items. records.py writes what this reads.
 
 const documents = new Map(data.documents.map((entry) => [entry.number, entry]));
+const isCut = (entry) => entry.items?.length < entry.size || entry.characters > Array.from(entry.text ?? "").length;
 const isSample = documents.size < data.total;
 const PREVIEW_LENGTH = 180;
-const LEGEND_LENGTH = 8;
+const [NEIGHBOURS, AROUND] = [12, 34];
 
 const beliefsOf = ([topic, percent, alone, percentAlone]) => ({
   topic,
   percent,
   alone,
   percentAlone,
-  changed: alone !== NO_TOPIC && alone !== topic,
+  changed: alone !== NO_TOPIC && alone !== topic && (data.kind !== "words" || percentAlone >= data.telling),
 });
 
 function readItem([row, text, label, ...beliefs]) {
@@ -36,8 +37,18 @@ function readWords({ text, spans, words }) {
 /** A document's items. A repeated word is one item. */
 function itemsOf(entry) {
   if (data.kind !== "words") return (entry.items ?? []).map(readItem);
-  const words = readWords(entry).filter((piece) => piece.text);
+  const pieces = readWords(entry);
+  const words = pieces.flatMap((word, at) => (word.text ? [{ ...word, pieces, at }] : []));
   return [...new Map(words.map((word) => [word.place, word])).values()];
+}
+
+/** A word among its neighbours. */
+function inSentence({ text, pieces, at }) {
+  const join = (start, end) =>
+    pieces.slice(Math.max(start, 0), end).map((piece) => piece.text ?? piece).join("").replace(/\s+/g, " ");
+  const before = join(at - NEIGHBOURS, at).slice(-AROUND).replace(/^\S* (?=\S)/, "");
+  const after = join(at + 1, at + NEIGHBOURS + 1).slice(0, AROUND).replace(/(?<=\S) \S*$/, "");
+  return [muted(`…${before}`), element("b", {}, text), muted(`${after}…`)];
 }
 
 const textOf = (entry) => entry.text ?? (entry.items ?? []).map((item) => readItem(item).text).join(" · ");
@@ -83,9 +94,9 @@ function itemTable(items, size) {
       element(
         "td",
         { title: item.row && `Row ${item.row}` },
-        element("bdi", {}, item.text || muted("empty")),
+        element("bdi", {}, item.pieces ? inSentence(item) : item.text || muted("empty")),
         flagged && element("span.flag", {}, "changed"),
-        item.name && muted(" in ", documentLink(item.document, item.name)),
+        item.name && element("span.source", {}, documentLink(item.document, item.name)),
       ),
       headings.map((heading, i) => element("td", { "data-heading": heading }, cells[i])),
     );
@@ -93,7 +104,7 @@ function itemTable(items, size) {
   const first = data.kind === "words" ? "Word" : "Item";
   const head = element("tr", {}, [first, ...headings].map((text) => element("th", {}, text)));
   const holder = element("tbody", {});
-  const frame = element("table.items", {}, element("thead", {}, head), holder);
+  const frame = element(labelled ? "table.items.labelled" : "table.items", {}, element("thead", {}, head), holder);
   return paged(items, row, { size, holder, frame });
 }
 
@@ -104,23 +115,23 @@ function colouredText(entry, alone) {
     if (!word.text) return word;
     const [topic, percent] = alone ? [word.alone, word.percentAlone] : [word.topic, word.percent];
     const { tag, colour } = data.topics[topic];
-    const chance = 100 / data.topics.length;
-    const strength = Math.sqrt(Math.max(percent - chance, 0) / (100 - chance));
-    const telling = strength >= 0.35;
-    if (telling) tally.set(topic, (tally.get(topic) ?? 0) + 1);
+    const coloured = percent >= data.telling;
+    // Context makes the model sure of every "the". Those stay pale.
+    const strength = word.percentAlone < data.telling ? 22 : 35 + 0.65 * percent;
+    if (coloured) tally.set(topic, (tally.get(topic) ?? 0) + 1);
     return element(
       word.changed && !alone ? "span.changed" : "span",
       {
-        style: telling && `background: color-mix(in srgb, ${colour} ${100 * strength}%, white)`,
+        style: coloured && `background: color-mix(in srgb, ${colour} ${strength}%, white)`,
         title: `${topicName(topic)}: ${percent}%`,
-        "data-tag": telling && topic !== entry.topic && tag,
+        "data-tag": coloured && topic !== entry.topic && tag,
       },
       word.text,
     );
   });
-  const commonest = [...tally].sort((a, b) => b[1] - a[1]).slice(0, LEGEND_LENGTH);
-  const legend = element("div.line.legend", {}, commonest.map(([topic]) => chip(topic)));
-  const text = element("div.text", { dir: "auto" });
+  const commonest = [...tally].sort((a, b) => b[1] - a[1]);
+  const legend = element("div.line.key", {}, commonest.map(([topic]) => chip(topic)));
+  const text = element("div.passage", { dir: "auto" });
   for (const piece of pieces) text.append(piece);
   return [commonest.length && legend, text];
 }
@@ -132,11 +143,11 @@ function wordCards(entry) {
   const cut = `These are the first ${number(shown)} of ${number(entry.characters)} characters. The model read them all.`;
   const hints = [
     "Each word by itself. A small number marks a topic that is not the document's. Plain words say little.",
-    "Each word, given the rest of the document. A dotted line marks a word whose topic changed.",
+    "Each word, given the rest of the document. A dotted line marks a telling word whose topic changed.",
   ];
   const changed = itemsOf(entry).filter((word) => word.changed);
   return [
-    shown < entry.characters && element("p.note", {}, cut),
+    isCut(entry) && element("p.note", {}, cut),
     element(
       "div.columns.even",
       {},
@@ -148,10 +159,9 @@ function wordCards(entry) {
 }
 
 function itemCard(entry) {
-  const cut = entry.items.length < entry.size;
   const hint = [
     `Context changed the topic of ${number(entry.changed)} of ${counted(entry.size, "item")}.`,
-    cut && ` An even sample of ${number(entry.items.length)} is shown.`,
+    isCut(entry) && ` An even sample of ${number(entry.items.length)} is shown.`,
   ];
   return card("Items", hint, itemTable(itemsOf(entry), 100));
 }
@@ -190,7 +200,7 @@ function changesView() {
       .filter((item) => item.changed)
       .map((item) => ({ ...item, document: entry.number, name: entry.name })),
   );
-  // Rows keep the table's order, which is a fair sample. Most changed words say little.
+  // Rows keep the table's order, which is a fair sample. Words repeat, so each comes once.
   if (data.kind === "words") {
     const byKind = new Map();
     for (const word of changes.sort(clearestFirst)) {

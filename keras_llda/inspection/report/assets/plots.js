@@ -37,6 +37,8 @@ function fitNarrow(figure) {
     if (name === "topics") marker.size = marker.size.map((size) => Math.max(0.7 * size, 18));
   }
   const { layout } = figure;
+  const { colorbar } = figure.data[0];
+  if (colorbar) Object.assign(colorbar, { thickness: 6, xpad: 2 });
   layout.font.size = 11;
   if (layout.xaxis.nticks) layout.xaxis.nticks = 5;
   if (layout.legend.orientation === "v") {

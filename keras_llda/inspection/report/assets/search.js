@@ -39,9 +39,10 @@ function resultsView(query) {
   };
   const found = data.documents.filter((entry) => matches(searchText(entry)));
   const draw = (entry) => documentEntry(entry, snippet(textOf(entry), any));
-  const scope = isSample
-    ? `Only a sample is searched: ${number(documents.size)} of the ${number(data.total)} documents.`
-    : "";
+  const scope = [
+    isSample && `Only a sample is searched: ${number(documents.size)} of the ${number(data.total)} documents. `,
+    data.kind !== "rows" && "Of a long document, only the part that its page shows is searched.",
+  ].filter(Boolean).join("");
   return [
     card(counted(topics.length, "topic"), "", paged(topics, topicEntry, { size: 5 })),
     card(counted(found.length, "document"), scope, paged(found, draw)),

@@ -30,6 +30,11 @@ function topicSummary(topic) {
   return card(chip(topic), facts.filter(Boolean).join(" · "), cloud);
 }
 
+function typicalItem({ text, document, name, percentAlone }) {
+  const facts = element("div.line", {}, documentLink(document, name), muted(`${percentAlone}% alone`));
+  return element("div.entry.brief", {}, element("bdi", {}, text), facts);
+}
+
 function topicsView(key) {
   const topic = data.topics[key] && /^\d+$/.test(key) ? Number(key) : data.order[0];
   const near = data.topics[topic].near.map(([other, similarity]) =>
@@ -41,7 +46,7 @@ function topicsView(key) {
     topicSummary(topic),
     card("Near topics", "By the correlation of their probabilities.", element("div.line", {}, near)),
     data.plots.shares_over_time && card("Share over time", "", element("div", trend)),
-    items && card("Typical items", "They need no context to show the topic.", itemTable(items)),
+    items && card("Typical items", "They need no context to show the topic.", paged(items, typicalItem)),
     card("Typical documents", "", documentList(data.typical_documents[topic])),
   ];
   return [element("div.columns.menu", {}, topicMenu(topic), element("div.stack", {}, cards))];

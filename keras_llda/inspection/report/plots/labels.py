@@ -37,8 +37,9 @@ def accuracy(findings: Findings, comparison: Comparison) -> go.Figure:
         )
         for key, level in levels.items()
     ]
-    result = figure(traces, xaxis=_PERCENTAGES, **rows_layout(names, margins=80))
-    return result.update_layout(showlegend=len(traces) > 1, yaxis_showgrid=True)
+    result = figure(traces, xaxis=_PERCENTAGES | {"side": "top"}, **rows_layout(names, margins=70))
+    legend = {"yref": "container", "yanchor": "top", "xref": "container", "x": 0}
+    return result.update_layout(showlegend=len(traces) > 1, legend=legend, yaxis_showgrid=True)
 
 
 def calibration(comparison: Comparison) -> go.Figure:
@@ -60,7 +61,7 @@ def calibration(comparison: Comparison) -> go.Figure:
         traces.append(trace.update(marker_size=np.clip(3 + 3 * np.log10(sizes), 4, 13).tolist()))
     return figure(
         traces,
-        height=380,
+        height=440,
         showlegend=len(traces) > 2,
         xaxis={**_PERCENTAGES, "title": "Probability that the model gave"},
         yaxis={**_PERCENTAGES, "title": "Share that is right"},
@@ -71,6 +72,8 @@ def confusion(findings: Findings, level: Level) -> go.Figure:
     survey, most = findings.survey, MOST_CLASSES["confusion"]
     sizes = np.bincount(level.labels)
     classes = np.sort(_largest(sizes, most))
+    if not survey.labels_are_topics:
+        classes = np.array(sorted(classes, key=lambda number: str(survey.classes[number])))
     counts = level.table(survey)[classes].toarray()
     if survey.labels_are_topics:
         own = classes[classes < survey.num_topics]
@@ -96,8 +99,7 @@ def confusion(findings: Findings, level: Level) -> go.Figure:
         hovertemplate="Label: %{y}<br>Topic: %{x}<br>%{text:,} (%{z:.1%})<extra></extra>",
     )
     axis = {"type": "category", "dtick": 1, "tickangle": -55, "showgrid": False}
-    result = figure([cells], xaxis=axis, **rows_layout(names, margins=170))
-    return result.update_layout(xaxis_title="Predicted topic", yaxis_title="Label")
+    return figure([cells], xaxis=axis, **rows_layout(names, margins=160))
 
 
 def _largest(sizes: np.ndarray, most: int) -> np.ndarray:

@@ -45,13 +45,13 @@ def topic_map(findings: Findings) -> go.Figure:
         ),
     ]
     if len(topics) <= _MOST_NAMED:
-        length = 24 if len(topics) <= 24 else 16
+        length = 24 if len(topics) <= 24 else 18
         names = go.Scatter(
             name="names",
             x=x,
             y=y,
             mode="markers+text",
-            text=[literal(topic.title, length) for topic in topics],
+            text=[literal(_first_words(topic.title, length), length) for topic in topics],
             textposition="bottom center",
             textfont={"size": 11},
             marker={"size": [0.8 * diameter for diameter in diameters], "opacity": 0},
@@ -61,9 +61,13 @@ def topic_map(findings: Findings) -> go.Figure:
     return figure(
         traces,
         height=540 if len(topics) <= 100 else 760,
-        xaxis={"visible": False, "range": (-0.11, 1.11)},
-        yaxis={"visible": False, "range": (-0.11, 1.08)},
+        xaxis={"visible": False, "range": (-0.1, 1.1)},
+        yaxis={"visible": False, "range": (-0.1, 1.06)},
     )
+
+
+def _first_words(title: str, length: int) -> str:
+    return title if len(title) <= length else title[: length + 1].rsplit(" ", 1)[0]
 
 
 def sizes(findings: Findings) -> go.Figure:
@@ -87,7 +91,7 @@ def _bars(topics: list[Topic], values: dict[int, float], style: str) -> go.Figur
         y=names,
         orientation="h",
         marker={"color": [topics[k].colour for k in values]},
-        text=[format(value, style) for value in values.values()],
+        text=[format(value, f"z{style}") for value in values.values()],
         textposition="outside",
         textfont={"size": 11},
         cliponaxis=False,

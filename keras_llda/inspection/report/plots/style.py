@@ -15,7 +15,7 @@ SHADES = [(0, "#f7f9fc"), (0.15, "#cfdcf2"), (0.5, "#6f97d8"), (1, "#173a78")]
 # Okabe and Ito's colours. A series also has a symbol of its own.
 SERIES_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 SERIES_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down")
-_ROW_HEIGHT, _TICK_LENGTH = 21, 26
+_ROW_HEIGHT, _TICK_LENGTH = 21, 30
 
 
 def literal(text: str, length: int = 100) -> str:
@@ -46,13 +46,13 @@ def rows_layout(names: Sequence[str], margins: int = 60) -> dict[str, Any]:
         "range": (len(names) - 0.5, -0.5),
         "dtick": 1,
         "showgrid": False,
-        "ticklabelstandoff": 6,
     }
     return {"yaxis": axis, "height": max(_ROW_HEIGHT * len(names), 110) + margins}
 
 
 def figure(traces: Sequence[Any], **layout: Any) -> go.Figure:
     axis = {"gridcolor": GRID, "zerolinecolor": "#c5cbd5", "automargin": True, "fixedrange": True}
+    axis |= {"ticks": "", "ticklabelstandoff": 4}
     base = {
         "template": "none",
         "font": {"family": "system-ui, Helvetica, Arial, sans-serif", "size": 12, "color": INK},

@@ -17,12 +17,13 @@ _PERIODS: dict[str, Any] = {"type": "category", "showgrid": False, "nticks": 12}
 def shares(findings: Findings, timeline: Timeline) -> go.Figure:
     """A line a topic, the largest first. All but a few wait for a click in the legend."""
     order = np.argsort(-timeline.counts.sum(axis=1), kind="stable")
-    names, values = ticks(named(findings.topics[topic]) for topic in order), timeline.shares
+    names = ticks(named(findings.topics[topic]) for topic in order)
+    values = timeline.shares[:, timeline.span]
     traces = [
         go.Scatter(
             name=names[rank],
             meta=int(topic),
-            x=timeline.periods,
+            x=timeline.periods[timeline.span],
             y=values[topic].round(4).tolist(),
             mode="lines+markers",
             line={"color": style.SERIES_COLOURS[rank % len(style.SERIES_COLOURS)], "width": 2},
@@ -46,19 +47,19 @@ def peaks(findings: Findings, timeline: Timeline) -> go.Figure:
     """Each topic's share beside its own average, so that a small topic's rise shows too."""
     counts, totals = timeline.counts, timeline.counts.sum(axis=1)
     topics = np.flatnonzero(totals)
-    shares = timeline.shares[topics]
+    shares = timeline.shares[topics, timeline.span]
     centres = counts[topics] @ np.arange(counts.shape[1]) / totals[topics]
     order = np.argsort(centres, kind="stable")
     names = ticks(named(findings.topics[topic]) for topic in topics[order])
     lifts = shares * totals.sum() / totals[topics, None]
     cells = go.Heatmap(
-        x=timeline.periods,
+        x=timeline.periods[timeline.span],
         y=names,
         z=lifts[order].round(2).tolist(),
-        text=counts[topics[order]].tolist(),
+        text=counts[topics[order], timeline.span].tolist(),
         zmin=0,
         zmax=3,
-        colorscale=style.SHADES[:1] + [(1 / 3, "#cfdcf2")] + style.SHADES[-1:],
+        colorscale=[style.SHADES[0], (1 / 3, "#cfdcf2"), style.SHADES[-1]],
         colorbar={
             "tickvals": (0, 1, 2, 3),
             "ticktext": ("0", "1×", "2×", "≥ 3×"),
@@ -73,7 +74,7 @@ def peaks(findings: Findings, timeline: Timeline) -> go.Figure:
         hoverongaps=False,
         hovertemplate="%{y}<br>%{x}: %{text:,} rows, %{z:.1f}× its usual share<extra></extra>",
     )
-    return figure([cells], xaxis=_PERIODS, **rows_layout(names, margins=80))
+    return figure([cells], xaxis=_PERIODS | {"side": "top"}, **rows_layout(names, margins=80))
 
 
 def rows(timeline: Timeline) -> go.Figure:
