@@ -10,7 +10,7 @@ from keras_llda.inspection.board.runs import EventFile, new_run
 from keras_llda.inspection.board.table import one_line
 from keras_llda.ops.beliefs import Beliefs
 
-_MOST_POINTS = 3000
+_MOST_POINTS = 2000
 # Relative paths, so that the folder can be moved.
 _CONFIG = """embeddings {{
   tensor_name: "{name}"

@@ -13,11 +13,11 @@ from keras_llda.encoders.tokenizer import TermCounts, count_terms, is_word
 from keras_llda.encoders.vocabulary import document_frequencies, is_content
 from keras_llda.errors import InputError
 
-# A look at one document in ten costs about a thirtieth of an epoch.
-_SHARE, _FEWEST_DOCUMENTS, _MOST_DOCUMENTS = 0.1, 200, 2000
+# A share of the corpus, so that a look costs a small share of an epoch.
+_SHARE, _FEWEST_DOCUMENTS, _MOST_DOCUMENTS = 0.05, 300, 2000
 _MOST_ITEMS, _MOST_ITEMS_OF_A_DOCUMENT = 10_000, 200
 _MOST_WORD_ITEMS = 200_000
-_MOST_WORDS = 3000
+_MOST_WORDS = 2000
 
 
 class Sample(NamedTuple):

@@ -48,7 +48,10 @@ def from_variables(model: LogisticLDA, with_usage: bool) -> Iterator[Summary]:
         stride = 1 + objective.num_documents * model.num_topics // _MOST_HISTOGRAM_CELLS
         counts = objective.memory(tf.range(0, objective.num_documents, stride)).numpy()
         # A document that training has not met has no counts.
-        yield from _statistics("memory/counts", "memory/largest_share", counts[counts.any(axis=1)])
+        counts = counts[counts.any(axis=1)]
+        if counts.size and np.isfinite(counts).all():
+            yield histogram_pb("memory/counts", counts)
+            yield histogram_pb("memory/largest_share", counts.max(axis=1) / counts.sum(axis=1))
 
 
 def from_sample(observer: Observer, seen: Observation) -> Iterator[Summary]:
@@ -59,7 +62,8 @@ def from_sample(observer: Observer, seen: Observation) -> Iterator[Summary]:
     yield histogram_pb("documents/confidence", seen.documents.max(axis=1))
     if seen.posterior is not None:
         posterior = seen.posterior[:: 1 + seen.posterior.size // _MOST_HISTOGRAM_CELLS]
-        yield from _statistics("documents/posterior", "documents/largest_share", posterior)
+        yield histogram_pb("documents/log_posterior", np.log(posterior))
+        yield histogram_pb("documents/largest_share", posterior.max(axis=1) / posterior.sum(axis=1))
 
     records, scores = topic_table(sample, seen, model.topic_names).records(), None
     if sample.words is not None:
@@ -88,9 +92,3 @@ def _usage(usage: np.ndarray, prior: np.ndarray) -> Iterator[Summary]:
         expected = np.where(prior > 0, prior, prior[prior > 0].min())
         yield scalar_pb("topics/live", np.count_nonzero(usage >= _LIVE * expected))
         yield histogram_pb("topics/usage", usage)
-
-
-def _statistics(tag: str, share_tag: str, counts: np.ndarray) -> Iterator[Summary]:
-    if counts.size and np.isfinite(counts).all():
-        yield histogram_pb(tag, counts)
-        yield histogram_pb(share_tag, counts.max(axis=1) / counts.sum(axis=1))

@@ -12,7 +12,7 @@ from keras_llda.inspection.board.observer import Observation
 from keras_llda.inspection.board.sample import Sample
 from keras_llda.training.summary import excerpt
 
-_CAPTION_LENGTH = 100
+_CAPTION_LENGTH = 80
 _EXAMPLES_BESIDE_WORDS, _EXAMPLES_ALONE = 1, 3
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ufeff]")
 # A backslash protects only some characters in Markdown; a character reference protects any.
@@ -58,10 +58,16 @@ def markdown(records: list[dict[str, Any]], coherences: np.ndarray | None) -> st
     }
     if coherences is not None:
         columns["NPMI"] = [f"{coherence:.2f}" for coherence in coherences]
-        columns["Words"] = [", ".join(map(_escape, record["words"])) for record in records]
-    columns["Most typical"] = ["<br>".join(map(_escape, record["examples"])) for record in records]
-    rows = [list(columns), ["---"] * len(columns), *zip(*columns.values(), strict=True)]
+    columns["Most typical"] = [_description(record) for record in records]
+    # TensorBoard squeezes columns until their words break, unless they have space to lose.
+    header = [f"&emsp;{name}&emsp;" for name in columns]
+    rows = [header, ["---"] * len(columns), *zip(*columns.values(), strict=True)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _description(record: dict[str, Any]) -> str:
+    words = [f"**{_escape(', '.join(record['words']))}**"] if record["words"] else []
+    return "<br>".join([*words, *map(_escape, record["examples"])])
 
 
 def _escape(line: str) -> str:
