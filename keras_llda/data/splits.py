@@ -1,6 +1,36 @@
 """Held-out sets, split by document so that no item's context leaks."""
 
+import math
+
 import numpy as np
+
+from keras_llda.data.corpus import Corpus
+
+# Folds are used until they hold _ENOUGH documents between them. One holds at most _MOST.
+_ENOUGH, _MOST = 800, 2000
+_FOLDS = 5
+
+
+def label_folds(corpus: Corpus, seed: int) -> list[np.ndarray]:
+    """Returns folds of labelled documents, or none if they would mislead."""
+    documents = np.flatnonzero(corpus.supervised & (corpus.masses > 0))
+    num_folds = _count_folds(documents)
+    folds = stratified_folds(documents, corpus.labels[documents], num_folds, seed)
+    held_out = sum(map(len, folds))
+    # A few documents that leave out many classes would favour a model that ignores those.
+    if held_out < min(0.9 * len(documents), _ENOUGH / 4):
+        return []
+    return folds[: math.ceil(_ENOUGH * num_folds / max(held_out, 1))]
+
+
+def completion_folds(corpus: Corpus, seed: int) -> list[np.ndarray]:
+    """Returns one fold of documents that can be halved. Topics differ from fold to fold."""
+    documents = np.flatnonzero(np.bincount(corpus.item_documents[corpus.weights > 0]) > 1)
+    return stratified_folds(documents, 0 * documents, _count_folds(documents), seed)[:1]
+
+
+def _count_folds(documents: np.ndarray) -> int:
+    return max(_FOLDS, math.ceil(len(documents) / _MOST))
 
 
 def stratified_folds(

@@ -41,6 +41,7 @@ class TermEncoder(LinearEncoder):
         super().__init__(len(vocabulary), num_topics, **kwargs)
         self.terms = vocabulary
         self.phrases = phrases
+        self.item_spec = tf.TensorSpec([], tf.string)
         with tf.init_scope():
             self.lookup = tf.lookup.StaticHashTable(
                 tf.lookup.KeyValueTensorInitializer(
@@ -74,7 +75,9 @@ class TermEncoder(LinearEncoder):
         required: Sequence[str] = (),
     ) -> Self:
         by_document = TermCounts(table.terms, corpus.membership @ table.counts)
-        terms, idf = choose_vocabulary(by_document, corpus.supervised.any(), vocabulary, required)
+        terms, idf = choose_vocabulary(
+            by_document, bool(corpus.supervised.any()), vocabulary, required
+        )
         phrases = not is_word(terms).all()
         encoder = cls("\n".join(terms), num_topics, phrases, hidden_units=hidden_units)
         encoder.idf.assign(idf)
@@ -100,14 +103,15 @@ class TermEncoder(LinearEncoder):
         return matrix
 
     def _weigh_texts(self, texts: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
-        """Returns the distinct known terms of each of a vector of texts, and their weights."""
-        tokens = tokenize(texts, self.phrases)
+        """Returns the distinct known terms of each row of `texts`, [rows, texts], and weights."""
+        num_rows, width = tf.unstack(tf.shape(texts, tf.int64), 2)
+        tokens = tokenize(tf.reshape(texts, [-1]), self.phrases)
         ids = self.lookup.lookup(tokens.flat_values)
-        keys = (tokens.value_rowids() * len(self.terms) + ids)[ids >= 0]
+        keys = (tokens.value_rowids() // tf.maximum(width, 1) * len(self.terms) + ids)[ids >= 0]
         keys, _, counts = tf.unique_with_counts(keys)
         rows, terms = keys // len(self.terms), tf.cast(keys % len(self.terms), tf.int32)
-        weights = self._weigh(terms, tf.cast(counts, tf.float32), rows, tokens.nrows())
-        ragged = tf.RaggedTensor.from_value_rowids(terms, rows, tokens.nrows(), validate=False)
+        weights = self._weigh(terms, tf.cast(counts, tf.float32), rows, num_rows)
+        ragged = tf.RaggedTensor.from_value_rowids(terms, rows, num_rows, validate=False)
         return ragged, ragged.with_values(weights)
 
     def get_config(self) -> dict[str, Any]:

@@ -25,7 +25,7 @@ class TextEncoder(TermEncoder):
         if isinstance(items, Mapping):
             return items, weights
         shape = tf.shape(items, tf.int64)
-        terms, term_weights = self._weigh_texts(tf.reshape(items, [-1]))
+        terms, term_weights = self._weigh_texts(tf.reshape(items, [-1, 1]))
         texts, width = terms.value_rowids(), tf.maximum(shape[1], 1)
         by_document = tf.RaggedTensor.from_value_rowids(
             terms.values, texts // width, shape[0], validate=False

@@ -23,6 +23,7 @@ class VectorEncoder(LinearEncoder):
         # The extra feature is a constant, whose row of the kernel is the bias.
         super().__init__(dimensions + 1, num_topics, **kwargs)
         self.dimensions = dimensions
+        self.item_spec = tf.TensorSpec([dimensions])
         self.mean = self._add_table("mean", (dimensions,), "zeros", trainable=False)
         self.scale = self._add_table("scale", (dimensions,), "ones", trainable=False)
 

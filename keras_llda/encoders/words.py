@@ -25,8 +25,7 @@ class WordEncoder(TermEncoder):
     def preprocess(self, items: Any, weights: tf.Tensor) -> tuple[Any, tf.Tensor]:
         if items.dtype != tf.string:
             return items, weights
-        texts = tf.strings.reduce_join(tf.where(weights > 0, items, ""), axis=1, separator=" ")
-        terms, weights = self._weigh_texts(texts)
+        terms, weights = self._weigh_texts(tf.where(weights > 0, items, ""))
         return terms.to_tensor(), _DOCUMENT_WEIGHT * weights.to_tensor()
 
     def _prepare(self, corpus: Corpus, table: TermCounts) -> Corpus:

@@ -62,6 +62,8 @@ class LogisticLDA(keras.Model):
             reported as one, in order of first appearance.
     """
 
+    _has_context = True
+
     def __init__(
         self,
         encoder: keras.layers.Layer,

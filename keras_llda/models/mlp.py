@@ -37,6 +37,8 @@ class ItemCrossEntropy(Objective):
 class MajorityVote(LogisticLDA):
     """Classifies each item alone, and gives a document its items' majority vote."""
 
+    _has_context = False
+
     def __init__(
         self,
         encoder: keras.layers.Layer,

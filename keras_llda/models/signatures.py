@@ -64,8 +64,7 @@ def trace_signatures(model: "LogisticLDA") -> dict[str, tf.types.experimental.Co
         raise InputError(
             f"The encoder cannot be traced for export. {_DECLARE_ITEMS} It raised: {errors[0]}"
         ) from errors[0]
-    # By name, since the models import this module.
-    if "MajorityVote" not in (cls.__name__ for cls in type(model).__mro__):
+    if model._has_context:
         state = [
             tf.TensorSpec([None, model.num_topics], name="counts"),
             tf.TensorSpec([None], name="document_size"),
@@ -79,10 +78,6 @@ def _possible_items(encoder: keras.layers.Layer) -> list[tf.TensorSpec]:
     if hasattr(encoder, "item_spec"):
         return [encoder.item_spec]
     if isinstance(encoder, DocumentEncoder):
-        if hasattr(encoder, "terms"):
-            return [tf.TensorSpec([], tf.string)]
-        if hasattr(encoder, "dimensions"):
-            return [tf.TensorSpec([encoder.dimensions])]
         raise InputError("Set encoder.item_spec to a tf.TensorSpec of one raw item, and export.")
 
     declared = getattr(encoder, "inputs", None) or []

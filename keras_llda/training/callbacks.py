@@ -9,8 +9,8 @@ from keras_llda.progress import progress_bar
 from keras_llda.training.held_out import Judge
 from keras_llda.training.predictions import Arrays
 
-# A smaller fall of the held-out loss, as a share of it, is no progress.
-_LEAST_PROGRESS = 0.002
+# A smaller fall of the held-out loss is no progress.
+_LEAST_PROGRESS = 0.001
 
 
 class HeldOutCurve(keras.callbacks.Callback):
@@ -30,7 +30,7 @@ class HeldOutCurve(keras.callbacks.Callback):
         verdict = self.judge.verdict(self.observations[-1:])
         if logs is not None:
             logs.update({f"val_{name}": value for name, value in verdict.scores.items()})
-        if verdict.loss + _LEAST_PROGRESS * abs(verdict.loss) < self._best_loss:
+        if verdict.loss + _LEAST_PROGRESS < self._best_loss:
             self._best_loss, self._best_epoch = verdict.loss, epoch
         if epoch - self._best_epoch >= self.patience:
             self.model.stop_training = True

@@ -35,6 +35,9 @@ class Fitter:
         self.plan, self.corpus = plan, corpus
         objective = _objective(plan, corpus.num_documents)
         self.model = sibling(network, objective=objective, item_dropout=plan.item_dropout)
+        # A sharp calibration would leave no gradient for documents that the start has counted.
+        calibration = self.model.calibration
+        calibration.scales.assign(keras.ops.ones_like(calibration.scales))
         rate = keras.optimizers.schedules.ExponentialDecay(
             plan.learning_rate, 2000, plan.learning_rate_decay, staircase=True
         )

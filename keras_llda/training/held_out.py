@@ -10,6 +10,7 @@ from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
 from keras_llda.data.corpus import UNKNOWN, Corpus
+from keras_llda.encoders import WordEncoder
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.training.calibration import Calibrated, fit_calibration
 from keras_llda.training.predictions import Arrays, Predictor, SortedBatches
@@ -42,6 +43,12 @@ class Verdict(NamedTuple):
 
 def _join(observations: Sequence[Arrays]) -> Arrays:
     return {name: np.concatenate([part[name] for part in observations]) for name in observations[0]}
+
+
+def _usual_document_scale(model: LogisticLDA) -> float:
+    # Single words are weak evidence, which leaves a text's proportions flat.
+    factor = 3 if isinstance(model.encoder, WordEncoder) else 1
+    return factor * _USUAL_SCALES["document"] / model.document_beliefs.label_weight
 
 
 class LabelJudge:
@@ -97,7 +104,10 @@ class LabelJudge:
         """Says so if the labels could not be learnt."""
         guessing = 1 - self.prior @ self.prior
         if not len(verdict.losses):
-            return ["No class has two labelled documents, so nothing could be held out to check."]
+            return [
+                "Many classes have a single label, so accuracy could not be checked and the "
+                "probabilities are not calibrated. Label a few more documents of each class."
+            ]
         if verdict.beats(Verdict(np.full(len(verdict.losses), guessing), {})):
             return []
         return [
@@ -118,7 +128,7 @@ class LabelJudge:
     def _fit(self, kind: str, seen: Arrays) -> Calibrated:
         usual, targets = _USUAL_SCALES[kind], seen["item_targets"]
         if kind == "document":
-            usual /= self.model.document_beliefs.label_weight
+            usual = _usual_document_scale(self.model)
             targets = seen["document_targets"]
         return fit_calibration(seen[kind], targets, self.prior, usual)
 
@@ -183,7 +193,7 @@ class CompletionJudge:
 
     def calibrate(self, observations: Sequence[Arrays]) -> None:
         """Makes a document's probability as sure as its halves' agreement warrants."""
-        scale = _USUAL_SCALES["document"] / self.model.document_beliefs.label_weight
+        scale = _usual_document_scale(self.model)
         if sum(len(seen["halves"]) for seen in observations) >= _FEWEST_TO_DOUBT:
             scale = self._best_gains(observations)[0]
         self.model.calibration.scales.assign(np.array([scale, 1, 1]))

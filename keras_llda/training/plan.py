@@ -8,7 +8,7 @@ import numpy as np
 
 from keras_llda.checks import check_number
 from keras_llda.data.corpus import UNKNOWN, Corpus
-from keras_llda.encoders import VectorEncoder
+from keras_llda.encoders import VectorEncoder, WordEncoder
 from keras_llda.encoders.base import LinearEncoder
 from keras_llda.errors import InputError
 from keras_llda.settings import Settings
@@ -78,7 +78,7 @@ def make_plan(
     sparse = not (isinstance(encoder, VectorEncoder) or settings.hidden_units)
     optimizer = "row_adagrad" if sparse and settings.start == "counts" else "adam"
     if optimizer == "row_adagrad":
-        learning_rate = LR[objective]
+        learning_rate = 0.1 if objective == "discriminative" else 0.2
     else:
         learning_rate = 0.003 if settings.start == "counts" or settings.hidden_units else 0.03
 
@@ -90,13 +90,16 @@ def make_plan(
         batch_size = int(np.clip(batch_size * corpus.sizes.mean(), 32, 8192))
 
     typical_mass = float(np.median(corpus.masses[corpus.masses > 0]))
-    automatic = {
-        "smoothing": 0.5,
+    # Repeated updates let a long text's commonest topic drown the few words that tell it apart.
+    classifies_words = all_named and isinstance(encoder, WordEncoder)
+    automatic: dict[str, Any] = {
+        "smoothing": 0.5 if all_named or isinstance(encoder, VectorEncoder) else 0.2,
         "unlabelled_weight": 0.2 if all_named else 1.0,
-        "concentration": 0.5,
+        "concentration": 1.0 if classifies_words else 0.5,
         "label_weight": 1.0,
-        "balance": 1.0,
-        "iterations": 3,
+        # Without labels, only γ stops a topic's lead from feeding on itself through the context.
+        "balance": 1.0 if all_named and corpus.supervised.all() else 5.0,
+        "iterations": 1 if classifies_words else 3,
         "item_dropout": 0.25 if objective == "discriminative" and corpus.sizes.mean() >= 4 else 0.0,
         "learning_rate": learning_rate,
         "batch_size": batch_size,
@@ -117,9 +120,6 @@ def make_plan(
         epochs=settings.epochs,
         **chosen,
     )
-
-
-LR = {"discriminative": 0.2, "mlp": 0.2, "online": 0.2, "variational": 0.2}
 
 
 def _prior(

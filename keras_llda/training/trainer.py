@@ -2,7 +2,7 @@
 
 1. Hold out some documents.
 2. Choose among a few counted starts.
-3. Train from the best one until the held-out documents stop gaining, which may be at once.
+3. Train from the best one until the held-out documents stop gaining. If they lose, keep the start.
 4. Calibrate on them, then repeat the chosen recipe on all documents.
 5. Diagnose the result, and try again with another setting if it is useless.
 """
@@ -16,7 +16,7 @@ import keras
 import numpy as np
 
 from keras_llda.data.corpus import Corpus
-from keras_llda.data.splits import stratified_folds
+from keras_llda.data.splits import completion_folds, label_folds
 from keras_llda.errors import InputError
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.progress import progress_bar
@@ -29,10 +29,7 @@ from keras_llda.training.plan import Plan, label_counts
 from keras_llda.training.predictions import Arrays, Predictor, SortedBatches
 from keras_llda.training.start import Start
 
-# Folds are used until they hold this many documents between them. A fold holds at most _MOST.
-_ENOUGH_HELD_OUT, _MOST_HELD_OUT = 800, 2000
-_FOLDS = 5
-_MOST_EPOCHS = {"counts": 30, "random": 100}
+_MOST_EPOCHS = {"counts": 10, "random": 100}
 # From random weights, the topics stay alike for many epochs before they part.
 _PATIENCE = {"counts": 2, "random": 10}
 _ATTEMPTS = 3
@@ -81,20 +78,14 @@ class Trainer:
         self._first_weights = network.encoder.get_weights()
         self._all = np.flatnonzero(corpus.masses > 0)
 
-        self._all_labelled = bool(label_counts(corpus, network.num_topics).all())
-        self.judge: Judge = CompletionJudge(network, plan.seed)
-        judged, classes = self._all, np.zeros(len(self._all))
         # Labels on some topics cannot show whether the others have fallen out of use.
-        if corpus.supervised.any() and (self._all_labelled or plan.needs_labels):
+        by_labels = plan.needs_labels or label_counts(corpus, network.num_topics).all()
+        self.judge: Judge = CompletionJudge(network, plan.seed)
+        if by_labels:
             self.judge = LabelJudge(network, plan.prior)
-            judged = self._all[corpus.supervised[self._all]]
-            classes = corpus.labels[judged]
-        num_folds = max(_FOLDS, math.ceil(len(judged) / _MOST_HELD_OUT))
-        folds = stratified_folds(judged, classes, num_folds, plan.seed)
-        needed = math.ceil(_ENOUGH_HELD_OUT * num_folds / max(len(judged), 1))
         self._folds = [
             _Fold(np.setdiff1d(self._all, fold), self.judge.prepare(corpus.subset(fold)))
-            for fold in folds[: needed if isinstance(self.judge, LabelJudge) else 1]
+            for fold in (label_folds if by_labels else completion_folds)(corpus, plan.seed)
         ]
 
     def train(self) -> Outcome:
@@ -137,7 +128,8 @@ class Trainer:
         if self.start is None or not isinstance(self.judge, LabelJudge) or not self._folds:
             self._calibrate([])
             return
-        usual, changes = self.plan, []
+        usual = self.plan
+        changes: list[dict[str, Any]] = []
         if self.settings.smoothing is None:
             changes += [{"smoothing": usual.smoothing * factor} for factor in (0.25, 4)]
         if self.settings.unlabelled_weight is None and not self.corpus.supervised[self._all].all():
@@ -188,8 +180,9 @@ class Trainer:
         verdicts = [self.judge.verdict(observations) for observations in by_epoch]
         best = len(verdicts) - 1
         if fixed is None:
-            best = int(np.argmin([verdict.loss for verdict in verdicts]))
-            if self.plan.start == "counts" and not verdicts[best].beats(verdicts[0]):
+            # Training is kept unless the start is clearly better.
+            best = min(range(1, len(verdicts)), key=lambda epoch: verdicts[epoch].loss, default=0)
+            if verdicts[0].beats(verdicts[best]):
                 best = 0
         if math.isfinite(verdicts[best].loss):
             self._calibrate(by_epoch[best])

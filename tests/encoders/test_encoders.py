@@ -79,13 +79,7 @@ def test_raw_and_prepared_words_predict_alike(hidden_units):
         assert_allclose(model(first_batch(form)[0])["document_probabilities"], raw, atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    "kind",
-    [
-        TextEncoder,
-        pytest.param(WordEncoder, marks=pytest.mark.xfail(reason="raw pairs of words span texts")),
-    ],
-)
+@pytest.mark.parametrize("kind", [TextEncoder, WordEncoder])
 def test_a_documents_texts_predict_alike_raw_and_prepared(kind):
     model = text_model(kind)
     corpus = Corpus.from_rows(["hen red", "fox runs"], [0, 0])
