@@ -23,6 +23,7 @@ if not _is_command_line():
     from keras_llda import encoders, layers, objectives
     from keras_llda.data.batches import document_batches, item_batches
     from keras_llda.data.corpus import Corpus
+    from keras_llda.inspection.tensorboard import TopicBoard
     from keras_llda.models.logistic_lda import LogisticLDA
     from keras_llda.topic_model import TopicModel, load
 
@@ -30,6 +31,7 @@ __all__ = [
     "Corpus",
     "InputError",
     "LogisticLDA",
+    "TopicBoard",
     "TopicModel",
     "TopicWarning",
     "__version__",

@@ -8,10 +8,13 @@ from typing import Any, Self
 
 import pandas as pd
 
+from keras_llda.checks import check_count, check_number
 from keras_llda.data.columns import Columns, as_frame
 from keras_llda.errors import InputError, TopicWarning
 from keras_llda.evaluation.topics import TopicTable
 from keras_llda.fitted import Fitted
+from keras_llda.inspection.report import Report, make_report
+from keras_llda.inspection.tensorboard import board_watchers
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.saving import folder
 from keras_llda.settings import Settings
@@ -72,6 +75,38 @@ class TopicModel(Settings):
             self._train(new_trainer(material, names, self, verbose=verbose), material, log_dir)
         return self
 
+    def tune(
+        self,
+        table: Any,
+        *,
+        minutes: float = 10.0,
+        trials: int | None = None,
+        journal: str | os.PathLike | None = None,
+        log_dir: str | os.PathLike | None = None,
+        verbose: bool = True,
+        **columns: str | None,
+    ) -> Self:
+        """Searches the settings that are left open, takes on the best, and trains with them.
+
+        Without labels it first picks `num_topics`, unless that is set.
+
+        Args:
+            minutes: The time to search. The final training comes after it.
+            trials: Stop at this many trials, those in the journal included.
+            journal: A file that keeps the trials. A search of the same data resumes from it.
+            **columns: As for `fit`.
+        """
+        from keras_llda.tuning.search import Search
+
+        self._check()
+        check_number("minutes", minutes)
+        if trials is not None:
+            check_count("trials", trials)
+        frame = as_frame(table)
+        search = Search(frame, Columns(**columns), self, journal, log_dir)
+        vars(self).update(search.run(minutes, trials, verbose))
+        return self.fit(frame, log_dir=log_dir, verbose=verbose, **columns)
+
     def partial_fit(
         self,
         table: Any,
@@ -103,8 +138,6 @@ class TopicModel(Settings):
         earlier: TopicTable | None = None,
     ) -> None:
         if log_dir is not None:
-            from keras_llda.inspection.tensorboard import board_watchers
-
             trainer.watchers = board_watchers(log_dir, material, trainer.corpus)
         network = trainer.network
         summarize = Summarizer(network, material, trainer.corpus)
@@ -158,6 +191,23 @@ class TopicModel(Settings):
             ranking: "relevance", or "probability" for p(topic | word), as in Appendix I.
         """
         return pd.DataFrame(self._fitted.topics.records(top, ranking))
+
+    def report(
+        self,
+        table: Any,
+        *,
+        label: str | None = None,
+        item_label: str | None = None,
+        date: str | None = None,
+    ) -> Report:
+        """Returns a page about the model and a table, to `save` or to show in a notebook.
+
+        Args:
+            date: A column of dates, to show the topics' shares over time.
+        """
+        frame = as_frame(table)
+        columns = self._fitted.label_columns(frame, label, item_label)
+        return make_report(self._fitted, frame, columns, date)
 
     def rename(self, names: Mapping[Any, Any]) -> Self:
         """Gives topics new names, from `{old: new}`. Topics that share a name are merged."""

@@ -13,6 +13,7 @@ from keras_llda.cli.startup import import_tensorflow
 from keras_llda.data.columns import Columns
 from keras_llda.data.tables import check_writable, find_column, read_table, write_table
 from keras_llda.errors import InputError
+from keras_llda.inspection.report import check_report_path
 from keras_llda.saving.folder import check_output, read_description
 from keras_llda.settings import Settings
 
@@ -37,6 +38,20 @@ def train(arguments: Namespace) -> None:
 
         model = TopicModel(**settings).fit(frame, **columns, log_dir=arguments.log_dir)
     _finish_training(model, arguments)
+
+
+def tune(arguments: Namespace) -> None:
+    frame, columns, settings = _training_input(arguments)
+    journal = arguments.journal or f"{check_output(arguments.output)}.trials.log"
+    import_tensorflow()
+    from keras_llda.topic_model import TopicModel
+
+    model = TopicModel(**settings)
+    given = model._as_json()
+    budget = {"minutes": arguments.minutes, "trials": arguments.trials}
+    model.tune(frame, **columns, **budget, journal=journal, log_dir=arguments.log_dir)
+    _finish_training(model, arguments)
+    printing.print_changes({k: v for k, v in model._as_json().items() if k not in given})
 
 
 def _training_input(arguments: Namespace) -> tuple[pd.DataFrame, dict[str, Any], dict[str, Any]]:
@@ -103,13 +118,20 @@ def rename(arguments: Namespace) -> None:
     printing.print_topics(renamed.records())
 
 
+def report(arguments: Namespace) -> None:
+    check_report_path(arguments.output)
+    model, frame = _model_and_table(arguments, arguments.folder, arguments.date)
+    model.report(frame, **_labels(arguments), date=arguments.date).save(arguments.output)
+    print(f"Wrote the report to {arguments.output}")
+
+
 def export(arguments: Namespace) -> None:
     read_description(arguments.folder)
     _load(arguments.folder).export(arguments.directory)
     print(f"Wrote the SavedModel to {arguments.directory}")
 
 
-def _labels(arguments: Namespace) -> dict[str, str | None]:
+def _labels(arguments: Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name, None) for name in ("label", "item_label")}
 
 

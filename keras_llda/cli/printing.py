@@ -40,6 +40,14 @@ def print_training(description: Description) -> None:
         print(f"\nContext gain: {held_out['context_gain']:.3f} nats an item {where} (0 is chance)")
 
 
+def print_changes(settings: dict[str, Any]) -> None:
+    flags = [
+        f"--{name.replace('_', '-')} {' '.join(map(str, v)) if isinstance(v, list) else v}"
+        for name, v in settings.items()
+    ]
+    print(f"Best settings: {' '.join(flags)}" if flags else "No trial clearly beat the defaults.")
+
+
 def print_scores(scores: dict[str, float]) -> None:
     print(f"{scores['documents']:,} documents, {scores['items']:,} items")
     levels = [level for level in _LEVELS if f"{level}_nmi" in scores]

@@ -33,9 +33,9 @@ class Description(NamedTuple):
     training: dict[str, Any]  # the settings chosen, the held-out scores and any notes
 
 
-def check_output(path: str | os.PathLike) -> None:
-    """Raises `InputError` if a model could not be saved there. Call it before long work."""
-    folders.check_replaceable(path, _DESCRIPTION, _FILES)
+def check_output(path: str | os.PathLike) -> Path:
+    """Returns the real path, if a model can be saved there. Call it before long work."""
+    return folders.check_replaceable(path, _DESCRIPTION, _FILES)
 
 
 def write_folder(path: str | os.PathLike, description: Description, network: Any) -> None:
@@ -95,5 +95,5 @@ def _reading(path: str | os.PathLike) -> Iterator[Path]:
         raise
     except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"The model in {path} is damaged or unreadable ({error!s:.200}). Copy or train it again."
+            f"The model in {path} cannot be read ({error!s:.200}). Copy or train it again."
         ) from error

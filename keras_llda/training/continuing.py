@@ -37,7 +37,7 @@ def read_further_table(frame: pd.DataFrame, columns: Columns, topics: TopicTable
 def further_trainer(
     network: LogisticLDA, material: Material, topics: TopicTable, settings: Settings, **options: Any
 ) -> Trainer:
-    """Returns a trainer of a copy of `network`. `options` are the keyword arguments of `Trainer`."""
+    """Returns a trainer of a copy of `network`. `options` go to `Trainer`."""
     encoder = _copy(network.encoder, material, grow=settings.vocabulary is None)
     corpus = material.prepared(encoder)
     if not corpus.masses.any():
@@ -67,7 +67,7 @@ def _copy(encoder: LinearEncoder, material: Material, grow: bool) -> LinearEncod
         by_document = TermCounts(
             material.terms.terms, material.raw.membership @ material.terms.counts
         )
-        terms, idf = choose_vocabulary(by_document, material.raw.supervised.any())
+        terms, idf = choose_vocabulary(by_document, bool(material.raw.supervised.any()))
         new = np.flatnonzero(~pd.Index(terms).isin(encoder.terms))
         new = new[: max(2 * MOST_TERMS - len(encoder.terms), 0)]
         config["terms"] = "\n".join([*encoder.terms, *terms[new]])

@@ -78,7 +78,7 @@ class Start:
 
     def _first_guess(self, known_rows: Any, known: np.ndarray, free_rows: Any) -> np.ndarray:
         """Returns beliefs about the free rows, by their nearness to each topic's centre."""
-        anchored = known.any(axis=0)
+        anchored = known.sum(axis=0) > 0
         rank = None if anchored.all() else max(2 * len(anchored), _FEWEST_CLUSTER_DIRECTIONS)
         points = self.estimator.embed(free_rows, rank)
         centres = np.zeros((len(anchored), points.shape[1]), dtype=np.float32)

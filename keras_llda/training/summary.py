@@ -59,7 +59,7 @@ class Summarizer:
             levels = (*full, "item_alone") if self._level == "item" else full
             answers = self._answer(self.corpus.subset(documents), levels, full)
             by_document, by_row = answers["document"], answers[self._level]
-            sizes += (by_document.topics >= 0) @ by_document.probabilities
+            sizes += np.dot(by_document.topics >= 0, np.asarray(by_document.probabilities))
             if words:
                 word_counts += words.counts[rows].T @ by_row.probabilities
             # A typical row needs no context to show its topic.

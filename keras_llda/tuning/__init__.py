@@ -1,0 +1,1 @@
+"""Searches for the number of topics, and for better settings than the defaults."""

@@ -1,0 +1,168 @@
+"""Runs trials on held-out documents until the time is up."""
+
+import dataclasses
+import math
+import os
+import time
+import warnings
+from typing import Any
+
+import keras
+import numpy as np
+import optuna
+import pandas as pd
+
+from keras_llda.data.columns import Columns
+from keras_llda.errors import InputError, TopicWarning
+from keras_llda.inspection.tensorboard import check_log_dir, log_trial
+from keras_llda.progress import progress_bar
+from keras_llda.settings import Settings
+from keras_llda.training.building import Material, new_trainer, seeded
+from keras_llda.training.held_out import LabelJudge, Verdict
+from keras_llda.training.naming import read_training_table
+from keras_llda.tuning import space
+from keras_llda.tuning.journal import open_study
+
+_MOST_TOPICS = 200
+_DOCUMENTS_A_TOPIC = 10
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class Search:
+    """First picks the number of topics, if that is open. Then tries the defaults, then at random.
+
+    Each trial keeps all that later ones need, so a search resumes from its journal alone.
+    """
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        columns: Columns,
+        settings: Settings,
+        journal: str | os.PathLike | None,
+        log_dir: str | os.PathLike | None,
+    ) -> None:
+        self.frame, self.log_dir = frame, log_dir
+        self.settings = Settings(**settings._as_json())
+        if log_dir is not None:
+            check_log_dir(log_dir)
+        raw, _ = read_training_table(frame, columns, settings)
+        self.material = Material.for_training(columns, raw, settings)
+        self.study = open_study(journal, raw, settings)
+        self._picks_topics = settings.num_topics is None and not (
+            raw.supervised.any() or isinstance(settings.prior, dict)
+        )
+
+    def run(self, minutes: float, trials: int | None, verbose: bool) -> dict[str, Any]:
+        """Returns the best changes to the settings."""
+        deadline = time.monotonic() + 60 * minutes
+        with progress_bar("Tuning", trials, " trials", verbose) as bar:
+            bar.update(len(self._done()))
+            while len(self._done()) < (trials or math.inf):
+                # The first trial always ends, or there would be nothing to choose from.
+                limit = deadline if self._done() else math.inf
+                if time.monotonic() > limit or not self._try_next(limit):
+                    break
+                bar.update()
+        if self._next_num_topics() is not None:
+            message = "The search ended before it had settled num_topics. Run it again to go on."
+            warnings.warn(message, TopicWarning, stacklevel=3)
+        return self._best()
+
+    def _done(self, *kinds: str) -> list[dict[str, Any]]:
+        trials = self.study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])
+        records = [trial.user_attrs["record"] for trial in trials]
+        return [record for record in records if not kinds or record["kind"] in kinds]
+
+    def _topic_scores(self) -> dict[int, float]:
+        counts = {r["changes"]["num_topics"]: r["scores"] for r in self._done("topics")}
+        return {k: space.topics_score(scores["context_gain"], k) for k, scores in counts.items()}
+
+    def _next_num_topics(self) -> int | None:
+        if not self._picks_topics:
+            return None
+        least = max(2, len(self.settings.seed_words or ()))
+        most = np.clip(self.material.raw.num_documents // _DOCUMENTS_A_TOPIC, least, _MOST_TOPICS)
+        return space.next_num_topics(self._topic_scores(), least, int(most))
+
+    def _chosen_topics(self) -> dict[str, Any]:
+        scores = self._topic_scores()
+        return {"num_topics": max(scores, key=scores.__getitem__)} if scores else {}
+
+    def _try_next(self, deadline: float) -> bool:
+        """Returns whether the trial ended in time."""
+        # A resumed search must not draw the same settings again.
+        seed = np.random.SeedSequence([self.settings.seed, len(self._done())]).generate_state(1)
+        self.study.sampler = optuna.samplers.RandomSampler(int(seed[0]))
+        trial = self.study.ask()
+        kind, changes = self._propose(trial)
+        try:
+            record = self._measure(changes, deadline)
+        except _OutOfTime:
+            self.study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+            return False
+        trial.set_user_attr("record", {"kind": kind, "changes": changes, **record})
+        self.study.tell(trial, _verdict(record).loss)
+        if self.log_dir is not None:
+            log_trial(self.log_dir, trial.number, record["used"], record["scores"])
+        return True
+
+    def _propose(self, trial: optuna.Trial) -> tuple[str, dict[str, Any]]:
+        if (count := self._next_num_topics()) is not None:
+            # The counted start is enough to compare numbers of topics, and far quicker.
+            quick = {"epochs": 0} if self.settings.start == "counts" else {}
+            return "topics", {"num_topics": count, **quick}
+        if not self._done("defaults"):
+            return "defaults", self._chosen_topics()
+        usual = self._done("defaults")[0]
+        drawn = space.draw_settings(trial, self.settings, **usual["data"])
+        if "learning_rate" in drawn and "hidden_units" not in drawn:
+            drawn["learning_rate"] *= usual["used"]["learning_rate"]
+            drawn["learning_rate"] = float(f"{drawn['learning_rate']:.3g}")
+        return "random", self._chosen_topics() | drawn
+
+    def _measure(self, changes: dict[str, Any], deadline: float) -> dict[str, Any]:
+        def check_time(*_: Any) -> None:
+            if time.monotonic() > deadline:
+                raise _OutOfTime
+
+        settings = dataclasses.replace(self.settings, **changes)
+        timer = keras.callbacks.LambdaCallback(on_epoch_end=check_time)
+        # The final training repeats any notes about the data.
+        with seeded(settings.seed), warnings.catch_warnings(action="ignore", category=TopicWarning):
+            _, names = read_training_table(self.frame, self.material.columns, settings)
+            trainer = new_trainer(self.material, names, settings, watchers=lambda run: [timer])
+            plan, verdict, *_ = trainer.validate()
+        if not len(verdict.losses):
+            raise InputError(
+                "Nothing can be held out to compare settings on. Tuning needs several labels for "
+                "each class or, without labels, documents of two items or more. Use train."
+            )
+        searched = (field.name for field in dataclasses.fields(Settings))
+        used = {name: getattr(plan, name) for name in searched if hasattr(plan, name)}
+        del used["prior"]
+        return {
+            "used": used | {"num_topics": len(names), "hidden_units": list(settings.hidden_units)},
+            "losses": verdict.losses.round(5).tolist(),
+            "scores": verdict.scores,
+            "data": {
+                "num_features": trainer.network.encoder.kernel.shape[0],
+                "all_named": isinstance(trainer.judge, LabelJudge),
+                "all_labelled": bool(trainer.corpus.supervised.all()),
+            },
+        }
+
+    def _best(self) -> dict[str, Any]:
+        """The best of many noisy trials flatters itself, so it must clearly beat the defaults."""
+        records = self._done("defaults", "random")
+        if not records:
+            return self._chosen_topics()
+        best = min(records, key=lambda record: _verdict(record).loss)
+        return dict((best if _verdict(best).beats(_verdict(records[0])) else records[0])["changes"])
+
+
+def _verdict(record: dict[str, Any]) -> Verdict:
+    return Verdict(np.array(record["losses"]), record["scores"])

@@ -1,0 +1,81 @@
+"""What to try next."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import optuna
+
+from keras_llda.settings import Settings
+
+# Appendix E's networks. A first layer over a large vocabulary must fit in _MOST_WEIGHTS.
+_NETWORKS = ("128", "256", "512", "1024", "1024 512", "512 256", "256 128", "512 256 128")
+_MOST_WEIGHTS = 10_000_000
+# Perfectly distinct topics gain ln K. Splitting a true topic gains about a tenth as much, because
+# its documents lean towards different neighbours.
+_TOPIC_COST = 0.3
+
+
+def topics_score(context_gain: float, num_topics: int) -> float:
+    return context_gain - _TOPIC_COST * math.log(num_topics)
+
+
+def next_num_topics(scores: Mapping[int, float], least: int, most: int) -> int | None:
+    """Doubles K until two steps gain nothing, then halves the gaps beside the best K."""
+    if not scores:
+        return least
+    best = max(scores, key=scores.__getitem__)
+    if max(scores) < min(4 * best, most):
+        return min(2 * max(scores), most)
+    below = max((count for count in scores if count < best), default=best)
+    above = min((count for count in scores if count > best), default=best)
+    farther = max(below, above, key=lambda count: abs(count - best))
+    return (best + farther) // 2 if abs(farther - best) > max(1, best / 10) else None
+
+
+def draw_settings(
+    trial: optuna.Trial, given: Settings, num_features: int, all_named: bool, all_labelled: bool
+) -> dict[str, Any]:
+    """Draws each setting that the user left open, from Appendix E's range where it has one.
+
+    Args:
+        all_named: Whether every topic has labels.
+        all_labelled: Whether every document has.
+    """
+    drawn: dict[str, Any] = {}
+    fixed = given._as_json()
+
+    def draw(name: str, low: float, high: float, log: bool = True) -> None:
+        if name not in fixed:
+            if isinstance(low, int):
+                drawn[name] = trial.suggest_int(name, low, int(high), log=log)
+            else:
+                drawn[name] = float(f"{trial.suggest_float(name, low, high, log=log):.3g}")
+
+    objective = given.objective or "variational"
+    if given.model == "logistic-lda" and all_named and not {"objective", "balance"} & set(fixed):
+        objective = trial.suggest_categorical("objective", ("discriminative", "variational"))
+        drawn["objective"] = objective
+    networks = [n for n in _NETWORKS if int(n.split()[0]) * num_features <= _MOST_WEIGHTS]
+    if networks and "hidden_units" not in fixed and trial.suggest_int("has_network", 0, 1):
+        widths = str(trial.suggest_categorical("hidden_units", networks))
+        drawn["hidden_units"] = [int(width) for width in widths.split()]
+        draw("learning_rate", 0.001, 0.003)
+    else:
+        # The usual rate depends on the optimiser, so the caller multiplies it by this.
+        draw("learning_rate", 0.2, 5.0)
+    draw("learning_rate_decay", 0.5, 0.9, log=False)
+    draw("batch_size", *((64, 4096) if objective == "online" else (8, 128)))
+    draw("item_dropout", 0.0, 0.5, log=False)
+    if given.start == "counts":
+        draw("smoothing", 0.05, 5.0)
+    if all_named and not all_labelled:
+        draw("unlabelled_weight", 0.03, 1.0)
+    if given.model == "logistic-lda":
+        draw("concentration", 0.1, 10.0)
+        draw("iterations", 1, 20 if objective == "discriminative" else 5)
+        if objective != "discriminative":
+            draw("balance", 0.1, 1000.0)
+            if all_named:
+                draw("label_weight", 10.0, 8000.0)
+    return drawn
