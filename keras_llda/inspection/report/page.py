@@ -32,6 +32,7 @@ def render(findings: Findings, plots: dict[str, Figure]) -> str:
     data = {
         "kind": survey.kind,
         "telling": survey.telling_percent,
+        "group_by": short_name(survey.columns.group_by or ""),
         "total": survey.corpus.num_documents,
         "topics": [topic._asdict() for topic in findings.topics],
         "order": findings.largest_first,

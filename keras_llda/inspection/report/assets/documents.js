@@ -177,7 +177,7 @@ function documentView(key) {
     entry.label !== null && captioned("label", labelChip(entry.label)),
   );
   return [
-    card(element("bdi", {}, entry.name), "", facts),
+    card([data.group_by && muted(data.group_by, " "), element("bdi", {}, entry.name)], "", facts),
     data.kind === "words" && wordCards(entry),
     data.kind === "groups" && itemCard(entry),
   ];

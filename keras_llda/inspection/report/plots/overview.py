@@ -11,6 +11,8 @@ from keras_llda.inspection.report.plots.style import figure, literal, named, row
 from keras_llda.inspection.report.topics import Topic
 
 _MOST_NAMED = 50
+# With more topics than this, the map grows, and only the largest get a bar beside it.
+_MANY, _LARGEST = 100, 35
 
 
 def topic_map(findings: Findings) -> go.Figure:
@@ -60,7 +62,7 @@ def topic_map(findings: Findings) -> go.Figure:
         traces.append(names)
     return figure(
         traces,
-        height=540 if len(topics) <= 100 else 760,
+        height=540 if len(topics) <= _MANY else 760,
         xaxis={"visible": False, "range": (-0.1, 1.1)},
         yaxis={"visible": False, "range": (-0.1, 1.06)},
     )
@@ -73,7 +75,8 @@ def _first_words(title: str, length: int) -> str:
 def sizes(findings: Findings) -> go.Figure:
     counts = np.array([topic.documents for topic in findings.topics])
     shares = counts / max(counts.sum(), 1)
-    return _bars(findings.topics, {k: float(shares[k]) for k in findings.largest_first}, ".1%")
+    drawn = findings.largest_first[: _LARGEST if len(counts) > _MANY else None]
+    return _bars(findings.topics, {k: float(shares[k]) for k in drawn}, ".1%")
 
 
 def coherence(findings: Findings) -> go.Figure:
@@ -83,7 +86,7 @@ def coherence(findings: Findings) -> go.Figure:
 
 def _bars(topics: list[Topic], values: dict[int, float], style: str) -> go.Figure:
     names = ticks(named(topics[k]) for k in values)
-    low, high = min(0, *values.values(), 0), max(0, *values.values(), 0.01)
+    low, high = min([0, *values.values()]), max([0.001, *values.values()])
     # Room for the figures at the bars' ends.
     margin = 0.3 * (high - low)
     bars = go.Bar(
