@@ -316,6 +316,8 @@ def test_topic_model_logs_both_runs_and_trains_the_same(tmp_path, rng, columns):
     run = Run(tmp_path / "training")
     assert run.steps("topics/table") == list(range(1 + settings["epochs"]))
     assert run.page().words() == THEMES
+    # A text lacks one of its theme's words, which its author's other texts mostly supply.
+    assert (run["topics/coherence"][-1] > 0.9) == bool(columns)
     labels = projected(tmp_path / "training")[1]
     assert len(labels) == (90 if columns else 18)
     for text, topic in labels.iloc[:, :2].to_numpy():

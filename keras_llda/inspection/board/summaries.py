@@ -70,6 +70,8 @@ def from_sample(observer: Observer, seen: Observation) -> Iterator[Summary]:
         top_words = [record["words"] for record in records]
         shown = np.flatnonzero(pd.Index(sample.words.terms).isin(set().union(*top_words)))
         terms, counts = sample.words.terms[shown], sample.words.counts[:, shown]
+        if not sample.items_are_words:  # Few pairs of words meet within one short item.
+            counts = sample.corpus.membership @ counts
         scores = coherences(top_words, terms.tolist(), counts)
         yield scalar_pb("topics/coherence", scores.mean())
         yield scalar_pb("topics/diversity", diversity(top_words))
