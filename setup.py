@@ -26,6 +26,7 @@ setup(
         "pandas>=3,<4",
         "plotly>=6",
         "pyarrow>=20",
+        "python-dateutil>=2.9",
         "scikit-learn>=1.6",
         "scipy>=1.14",
         "tensorboard>=2.22,<2.23",

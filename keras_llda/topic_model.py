@@ -124,7 +124,7 @@ class TopicModel(Settings):
         old, frame = self._fitted, as_frame(table)
         columns = old.label_columns(frame, label, item_label)
         raw = read_further_table(frame, columns, old.topics)
-        material = Material.for_encoder(old.columns, raw, old.network.encoder)
+        material = Material.for_encoder(old.columns, raw, old.network.encoder, new_terms=True)
         with seeded(self.seed):
             trainer = further_trainer(old.network, material, old.topics, self, verbose=verbose)
             self._train(trainer, material, log_dir, old.topics)

@@ -84,7 +84,7 @@ class TermEncoder(LinearEncoder):
         return encoder
 
     def prepare(self, corpus: Corpus) -> Corpus:
-        return self._prepare(corpus, count_terms(corpus.items, self.phrases))
+        return self._prepare(corpus, count_terms(corpus.items, self.phrases, self.lookup))
 
     def _prepare(self, corpus: Corpus, table: TermCounts) -> Corpus:
         raise NotImplementedError

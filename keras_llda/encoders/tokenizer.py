@@ -1,7 +1,7 @@
 """Splits texts into terms with TensorFlow ops, so that training and serving cannot differ."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -55,12 +55,14 @@ def as_tensor(texts: Iterable[str | bytes]) -> tf.Tensor:
     return tf.constant(encoded, tf.string)
 
 
-def count_terms(texts: np.ndarray, phrases: bool = False) -> TermCounts:
-    """Tokenises each text once, and counts every term in it."""
+def count_terms(texts: np.ndarray, phrases: bool = False, known: Any = None) -> TermCounts:
+    """Tokenises each text once, and counts every term in it, or those in the table `known`."""
     numbers: dict[bytes, int] = {}
     chunks = []
     for start in range(0, len(texts), _CHUNK_ROWS):
         terms = tokenize(as_tensor(texts[start : start + _CHUNK_ROWS]), phrases)
+        if known is not None:
+            terms = tf.ragged.boolean_mask(terms, known.lookup(terms) >= 0)
         distinct, positions = tf.unique(terms.flat_values)
         ids = np.array([numbers.setdefault(t, len(numbers)) for t in distinct.numpy()], np.int32)
         chunk = sparse.csr_array(

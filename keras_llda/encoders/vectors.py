@@ -11,6 +11,8 @@ from keras_llda.encoders.base import LinearEncoder
 from keras_llda.errors import InputError
 from keras_llda.layers.base import serializable
 
+_SPREAD_RANGE = 3.0
+
 
 @serializable
 class VectorEncoder(LinearEncoder):
@@ -39,8 +41,11 @@ class VectorEncoder(LinearEncoder):
             )
         encoder = cls(vectors.shape[1], num_topics, hidden_units=hidden_units)
         spread = vectors.std(axis=0, dtype=np.float64)
-        # A nearly constant dimension is noise, and must not be blown up to match the others.
-        spread = np.maximum(spread, 0.1 * np.median(spread[spread > 0]) if spread.any() else 1.0)
+        usual = np.median(spread[spread > 0]) if spread.any() else 1.0
+        # In an embedding, the dimensions that vary more say more. Only one that is far larger
+        # than the others, as in other units, is cut down, and a far smaller one is raised.
+        wanted = np.clip(spread / usual, 1 / _SPREAD_RANGE, _SPREAD_RANGE)
+        spread = np.where(spread > 0, spread / wanted, usual)
         encoder.mean.assign(vectors.mean(axis=0, dtype=np.float64))
         encoder.scale.assign(1 / spread)
         return encoder

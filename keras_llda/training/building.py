@@ -43,9 +43,13 @@ class Material(NamedTuple):
         return cls(columns, raw, count_corpus_terms(raw, settings.vocabulary))
 
     @classmethod
-    def for_encoder(cls, columns: Columns, raw: Corpus, encoder: LinearEncoder) -> "Material":
+    def for_encoder(
+        cls, columns: Columns, raw: Corpus, encoder: LinearEncoder, new_terms: bool = False
+    ) -> "Material":
+        """Counts only the encoder's own terms, unless `new_terms` are wanted too."""
         if isinstance(encoder, TermEncoder):
-            return cls(columns, raw, count_terms(raw.items, encoder.phrases))
+            known = None if new_terms else encoder.lookup
+            return cls(columns, raw, count_terms(raw.items, encoder.phrases, known))
         if raw.items.shape[1] != encoder.dimensions:
             raise InputError(
                 f"The model takes vectors of {encoder.dimensions} numbers. Column "

@@ -32,14 +32,14 @@ class Fault(NamedTuple):
                 return dataclasses.replace(plan, **changes), f"{name} {value:g}"
         return None
 
-    def advice(self, plan: Plan) -> str:
+    def advice(self, plan: Plan, by_training: bool) -> str:
         changes = [
             f"{'raise' if factor > 1 else 'lower'} {name} (now {getattr(plan, name):g})"
             for name, factor in self._factors(plan).items()
         ]
         if plan.start == "random":
             changes.append("leave start at counts")
-        if not plan.epochs:
+        if not by_training:
             changes = ["give more varied documents or fewer topics"]
         return f"{self.what}. Try this: {', or '.join(changes)}."
 

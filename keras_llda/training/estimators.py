@@ -1,6 +1,5 @@
 """Closed-form estimates of a linear encoder's kernel, from beliefs about whole documents."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,13 +36,9 @@ class Estimator:
         """Returns [features, topics]. Row i counts for topic k with the weight `beliefs[i, k]`."""
         raise NotImplementedError
 
-    def embed(self, rows: Any, rank: int | None = None) -> np.ndarray:
-        """Returns unit vectors in the corpus's main directions, where near means alike."""
-        return normalize(rows @ self._directions[:, :rank])
-
-    @cached_property
-    def _directions(self) -> np.ndarray:
-        rows = self.documents[:: 1 + self.documents.shape[0] // _MOST_ROWS_FOR_SVD]
+    def main_directions(self, rows: Any) -> np.ndarray:
+        """Returns [features, directions]. Along them, near means alike (latent semantics)."""
+        rows = rows[:: 1 + rows.shape[0] // _MOST_ROWS_FOR_SVD]
         rank = min(max(2 * self.num_topics, _FEWEST_DIRECTIONS), *rows.shape)
         return randomized_svd(rows, rank, n_iter=4, random_state=self.seed)[2].T
 

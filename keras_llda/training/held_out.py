@@ -52,10 +52,19 @@ def _usual_document_scale(model: LogisticLDA) -> float:
 
 
 class LabelJudge:
-    """Scores by the Brier loss after calibration, which follows accuracy but is less noisy."""
+    """Scores by the Brier loss after calibration, which follows accuracy but is less noisy.
 
-    def __init__(self, model: LogisticLDA, prior: Sequence[float]) -> None:
-        self.model, self.prior = model, np.array(prior)
+    Args:
+        label_counts: How often each topic occurs among the labels.
+        prior: The shares that the calibrated model should expect, which may differ from those.
+    """
+
+    def __init__(
+        self, model: LogisticLDA, label_counts: np.ndarray, prior: Sequence[float]
+    ) -> None:
+        counts = np.maximum(label_counts, 0.5)
+        self.model, self.shares = model, counts / counts.sum()
+        self._prior_shift = np.log(prior / self.shares)
         self._predict = Predictor(self._raw_beliefs)
 
     def _raw_beliefs(self, x: dict[str, Any]) -> dict[str, tf.Tensor]:
@@ -71,7 +80,7 @@ class LabelJudge:
         Where one level has no labels, the other's stand in for them.
         """
         corpus, beliefs = batches.corpus, self._predict(batches)
-        one_hot = np.eye(len(self.prior) + 1, dtype=np.float32)[:, :-1]  # row −1 is all zeros
+        one_hot = np.eye(len(self.shares) + 1, dtype=np.float32)[:, :-1]  # row −1 is all zeros
         targets, item_labels = one_hot[corpus.labels], corpus.item_labels
         has_item_labels = (item_labels != UNKNOWN).any()
         if has_item_labels:
@@ -80,7 +89,7 @@ class LabelJudge:
         else:
             item_labels = corpus.labels[corpus.item_documents]
         items = np.flatnonzero((item_labels != UNKNOWN) & (corpus.weights > 0))
-        items = items[:: 1 + len(items) * len(self.prior) // _MOST_ITEM_CELLS]
+        items = items[:: 1 + len(items) * len(self.shares) // _MOST_ITEM_CELLS]
         documents = targets.any(axis=1)
         return {
             "document": beliefs["document"][documents],
@@ -102,7 +111,7 @@ class LabelJudge:
 
     def doubts(self, verdict: Verdict) -> list[str]:
         """Says so if the labels could not be learnt."""
-        guessing = 1 - self.prior @ self.prior
+        guessing = 1 - self.shares @ self.shares
         if not len(verdict.losses):
             return [
                 "Many classes have a single label, so accuracy could not be checked and the "
@@ -117,20 +126,22 @@ class LabelJudge:
 
     def calibrate(self, observations: Sequence[Arrays]) -> None:
         """Sets the model's calibration. With no observations, it takes the usual values."""
-        nothing = np.zeros((0, len(self.prior)))
+        nothing = np.zeros((0, len(self.shares)))
         seen = dict.fromkeys([*_USUAL_SCALES, "document_targets", "item_targets"], nothing)
         if observations:
             seen = _join(observations)
         fits = [self._fit(kind, seen) for kind in _USUAL_SCALES]
         self.model.calibration.scales.assign(np.array([fit.scale for fit in fits]))
-        self.model.calibration.offsets.assign(np.array([fit.offsets for fit in fits]))
+        self.model.calibration.offsets.assign(
+            np.array([fit.offsets + self._prior_shift for fit in fits])
+        )
 
     def _fit(self, kind: str, seen: Arrays) -> Calibrated:
         usual, targets = _USUAL_SCALES[kind], seen["item_targets"]
         if kind == "document":
             usual = _usual_document_scale(self.model)
             targets = seen["document_targets"]
-        return fit_calibration(seen[kind], targets, self.prior, usual)
+        return fit_calibration(seen[kind], targets, self.shares, usual)
 
 
 class CompletionJudge:

@@ -25,6 +25,9 @@ class Plan:
     seed: int
     start: str
     smoothing: float
+    clusters: str  # what the counted start sorts first: "documents" or "items"
+    discovers_in_groups: bool  # some topic has no labels, and some document has several rows
+    shares_known: bool  # the prior is the user's or the labels', so more than a guess
     unlabelled_weight: float
     concentration: float
     label_weight: float  # when predicting
@@ -108,10 +111,18 @@ def make_plan(
         name: value if getattr(settings, name) is None else getattr(settings, name)
         for name, value in automatic.items()
     }
+    in_groups = (
+        not all_named and not isinstance(encoder, WordEncoder) and bool(corpus.sizes.max() > 1)
+    )
+    has_few_documents = corpus.num_documents < min(10 * len(names), len(corpus.weights) / 10)
+    has_few_documents |= corpus.num_documents < len(names)
     return Plan(
         objective=objective,
         seed=settings.seed,
         start=settings.start,
+        clusters="items" if in_groups and has_few_documents else "documents",
+        discovers_in_groups=in_groups,
+        shares_known=all_named or settings.prior is not None,
         # A label teaches only if it outweighs the document's items.
         training_label_weight=settings.label_weight or (20 * typical_mass if counts.any() else 1.0),
         prior=tuple(_prior(settings.prior, counts, names).tolist()),

@@ -33,8 +33,9 @@ class Predictor:
 
     def __call__(self, batches: SortedBatches) -> Arrays:
         if self._traced is None:
-            signature = [batches.dataset.element_spec[0]]
-            self._traced = tf.function(self._function, input_signature=signature, autograph=False)
+            # Calling the concrete function also spares users TensorFlow's warnings of retracing.
+            traceable = tf.function(self._function, autograph=False)
+            self._traced = traceable.get_concrete_function(batches.dataset.element_spec[0])
         corpus, sizes = batches.corpus, batches.corpus.sizes
         results: Arrays = {}
         for x, _ in batches.dataset:

@@ -3,21 +3,27 @@
 Gradient descent from random weights spends most of its time telling topics apart, and often
 collapses on the way. Counting does that in a second: known rows (labelled documents and items,
 seed words) anchor their topics, k-means finds the others, and EM refines all of them.
+Where topics are discovered in groups, EM ends on single items, each in its document's context.
 """
 
 import warnings
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import digamma, softmax
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.training.estimators import Estimator
+from keras_llda.training.plan import Plan
 
-_EM_ROUNDS = 10
+_EM_ROUNDS, _EM_ROUNDS_IN_CONTEXT = 10, 6
+# With weaker logits, a long document's leading topic would swallow its other items.
+_ITEM_SHARPNESS, _CONCENTRATION = 2.0, 0.5
+_MOST_ITEM_CELLS = 2**24
+_MOST_CLUSTERED = 30_000
 _COSINE_SHARPNESS = 20.0
 # Seed words weigh as much as this share of an average topic's documents.
 _SEED_SHARE = 0.05
@@ -35,28 +41,48 @@ class Start:
     def __init__(self, estimator: Estimator, corpus: Corpus, seed_rows: dict[int, Any]) -> None:
         self.estimator, self.corpus, self.seed_rows = estimator, corpus, seed_rows
         self._one_hot = np.eye(estimator.num_topics, dtype=np.float32)
+        self._directions: dict[str, np.ndarray] = {}
 
-    def kernel(
-        self, documents: np.ndarray, smoothing: float, unlabelled_weight: float
-    ) -> np.ndarray:
-        estimator = self.estimator
-        documents = documents[self.corpus.masses[documents] > 0]
+    def kernel(self, documents: np.ndarray, plan: Plan) -> np.ndarray:
+        corpus, estimator = self.corpus, self.estimator
+        documents = documents[corpus.masses[documents] > 0]
         known_rows, known = self._known(documents)
-        free_rows = estimator.documents[documents[self.corpus.labels[documents] == UNKNOWN]]
-        if unlabelled_weight == 0 or free_rows.shape[0] == 0:
-            return estimator.kernel(known_rows, known, smoothing)
+        free = documents[corpus.labels[documents] == UNKNOWN]
+        if plan.unlabelled_weight == 0 or len(free) == 0:
+            return estimator.kernel(known_rows, known, plan.smoothing)
 
-        rows = estimator.stack([known_rows, free_rows])
-        beliefs = self._first_guess(known_rows, known, free_rows)
-        # Labels tell how large the topics are only if every topic has some.
-        shares_known = known.any(axis=0).all() and not self.seed_rows
-        for _ in range(_EM_ROUNDS):
-            if shares_known:
-                beliefs = _match_shares(beliefs, known.sum(axis=0) / known.sum())
-            weights = np.vstack([known, unlabelled_weight * beliefs], dtype=np.float32)
-            kernel = estimator.kernel(rows, weights, smoothing)
-            beliefs = softmax(estimator.sharpness * (free_rows @ kernel), axis=1)
+        def maximize(free_rows: Any, beliefs: np.ndarray) -> np.ndarray:
+            weights = np.vstack([known, plan.unlabelled_weight * beliefs], dtype=np.float32)
+            rows = estimator.stack([known_rows, free_rows])
+            return estimator.kernel(rows, weights, plan.smoothing)
+
+        if plan.clusters == "documents":
+            free_rows = estimator.documents[free]
+            beliefs = self._first_guess(known_rows, known, free_rows, plan.clusters)
+            for _ in range(_EM_ROUNDS):
+                if plan.shares_known:
+                    beliefs = _match_shares(beliefs, np.array(plan.prior))
+                kernel = maximize(free_rows, beliefs)
+                beliefs = softmax(estimator.sharpness * (free_rows @ kernel), axis=1)
+        if not plan.discovers_in_groups:
+            return kernel
+
+        items = np.flatnonzero(np.isin(corpus.item_documents, free) & (corpus.weights > 0))
+        items = items[:: 1 + len(items) * estimator.num_topics // _MOST_ITEM_CELLS]
+        free_rows, weights = estimator.items(items), self._item_weights(items)
+        if plan.clusters == "items":
+            beliefs = self._first_guess(known_rows, known, free_rows, plan.clusters)
+            kernel = maximize(free_rows, weights * beliefs)
+        for _ in range(_EM_ROUNDS_IN_CONTEXT):
+            logits = _ITEM_SHARPNESS * (free_rows @ kernel)
+            kernel = maximize(
+                free_rows, weights * _in_context(logits, corpus.item_documents[items])
+            )
         return kernel
+
+    def _item_weights(self, items: np.ndarray) -> np.ndarray:
+        """The items of one document repeat each other, so n of them count as √n."""
+        return self.corpus.sizes[self.corpus.item_documents[items], None] ** -0.5
 
     def _known(self, documents: np.ndarray) -> tuple[Any, np.ndarray]:
         """Returns the rows whose topic is given, and their weight for each topic."""
@@ -66,24 +92,29 @@ class Start:
         items = items[
             np.isin(corpus.item_documents[items], documents) & (corpus.weights[items] > 0)
         ]
-        item_weights = corpus.sizes[corpus.item_documents[items], None] ** -0.5
         seed_weight = max(_SEED_SHARE * len(documents) / estimator.num_topics, 1.0)
         rows = [estimator.documents[labelled], estimator.items(items), *self.seed_rows.values()]
         beliefs = [
             self._one_hot[corpus.labels[labelled]],
-            self._one_hot[corpus.item_labels[items]] * item_weights,
+            self._one_hot[corpus.item_labels[items]] * self._item_weights(items),
             self._one_hot[list(self.seed_rows)] * seed_weight,
         ]
         return estimator.stack(rows), np.vstack(beliefs).astype(np.float32)
 
-    def _first_guess(self, known_rows: Any, known: np.ndarray, free_rows: Any) -> np.ndarray:
+    def _first_guess(
+        self, known_rows: Any, known: np.ndarray, free_rows: Any, kind: str
+    ) -> np.ndarray:
         """Returns beliefs about the free rows, by their nearness to each topic's centre."""
+        if kind not in self._directions:
+            rows = self.estimator.documents if kind == "documents" else free_rows
+            self._directions[kind] = self.estimator.main_directions(rows)
         anchored = known.sum(axis=0) > 0
         rank = None if anchored.all() else max(2 * len(anchored), _FEWEST_CLUSTER_DIRECTIONS)
-        points = self.estimator.embed(free_rows, rank)
+        directions = self._directions[kind][:, :rank]
+        points = normalize(free_rows @ directions)
         centres = np.zeros((len(anchored), points.shape[1]), dtype=np.float32)
         if anchored.any():
-            centres = normalize(known.T @ self.estimator.embed(known_rows, rank))
+            centres = normalize(known.T @ normalize(known_rows @ directions))
         if not anchored.all():
             clusters = _cluster_centres(points, len(centres), self.estimator.seed)
             # New topics begin at the clusters that the known ones explain least.
@@ -93,10 +124,21 @@ class Start:
         return softmax(_COSINE_SHARPNESS * points @ centres.T, axis=1)
 
 
+def _in_context(logits: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    """Eqs. 14 and 16 without λ, for items that are sorted by document and not padded."""
+    _, starts, positions = np.unique(documents, return_index=True, return_inverse=True)
+    beliefs = alone = softmax(logits, axis=1)
+    for _ in range(3):
+        context = np.exp(digamma(_CONCENTRATION + np.add.reduceat(beliefs, starts)))
+        beliefs = normalize(alone * context[positions], "l1")
+    return beliefs
+
+
 def _cluster_centres(points: np.ndarray, count: int, seed: int) -> np.ndarray:
     with warnings.catch_warnings():
         # Too few distinct points show up later, as topics that nothing uses.
         warnings.simplefilter("ignore", ConvergenceWarning)
+        points = points[:: 1 + len(points) // _MOST_CLUSTERED]
         clustering = KMeans(min(count, len(points)), n_init=3, random_state=seed).fit(points)
     return normalize(clustering.cluster_centers_)
 

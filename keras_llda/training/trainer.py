@@ -33,6 +33,7 @@ _MOST_EPOCHS = {"counts": 10, "random": 100}
 # From random weights, the topics stay alike for many epochs before they part.
 _PATIENCE = {"counts": 2, "random": 10}
 _ATTEMPTS = 3
+_MANY_ITEMS = 10
 _MOST_DIAGNOSED = 5000
 
 # Makes further callbacks for a run, given its name: "validation" or "training".
@@ -82,7 +83,7 @@ class Trainer:
         by_labels = plan.needs_labels or label_counts(corpus, network.num_topics).all()
         self.judge: Judge = CompletionJudge(network, plan.seed)
         if by_labels:
-            self.judge = LabelJudge(network, plan.prior)
+            self.judge = LabelJudge(network, label_counts(corpus, network.num_topics), plan.prior)
         self._folds = [
             _Fold(np.setdiff1d(self._all, fold), self.judge.prepare(corpus.subset(fold)))
             for fold in (label_folds if by_labels else completion_folds)(corpus, plan.seed)
@@ -96,18 +97,17 @@ class Trainer:
             self._reset(self._all, self.plan)
             finite &= self._fit(fitter, self._all, epochs, "training", [])
             fault = self._diagnose() if finite else diagnosis.NOT_FINITE
-            remedy = fault.remedy(self.plan, self.settings) if fault else None
-            trained = epochs > 0 or not finite or self.plan.start == "random"
-            if not (fault and remedy and trained) or attempt == _ATTEMPTS:
+            # Otherwise the fault is the start's, as held-out documents would have stopped training.
+            by_training = not finite or self.plan.start == "random" or bool(self.plan.epochs)
+            remedy = fault.remedy(self.plan, self.settings) if fault and by_training else None
+            if not (fault and remedy) or attempt == _ATTEMPTS:
                 break
             self.plan, change = remedy
             self.notes.append(f"{fault.what}, so training began again with {change}.")
         plan = dataclasses.replace(self.plan, epochs=epochs)
-        problems = [fault.advice(plan)] if fault else self.judge.doubts(verdict)
-        if fault is diagnosis.NOT_FINITE:
-            problems = [fault.advice(dataclasses.replace(plan, epochs=1))]
-            if self._diagnose() is diagnosis.NOT_FINITE:
-                raise InputError(problems[0])
+        problems = [fault.advice(plan, by_training)] if fault else self.judge.doubts(verdict)
+        if fault is diagnosis.NOT_FINITE and self._diagnose() is diagnosis.NOT_FINITE:
+            raise InputError(problems[0])
         return Outcome(plan, verdict, self.notes, problems)
 
     def validate(self) -> Outcome:
@@ -120,20 +120,14 @@ class Trainer:
         encoder = self.network.encoder
         encoder.set_weights(self._first_weights)
         if self.start is not None:
-            kernel = self.start.kernel(documents, plan.smoothing, plan.unlabelled_weight)
-            encoder.kernel.assign(kernel)
+            encoder.kernel.assign(self.start.kernel(documents, plan))
 
     def _choose_start(self) -> None:
-        """Leaves the usual start only for one that is clearly better on held-out labels."""
-        if self.start is None or not isinstance(self.judge, LabelJudge) or not self._folds:
+        """Leaves the usual start only for one that is clearly better on held-out documents."""
+        usual, changes = self.plan, self._other_starts()
+        if self.start is None or not self._folds or not changes:
             self._calibrate([])
             return
-        usual = self.plan
-        changes: list[dict[str, Any]] = []
-        if self.settings.smoothing is None:
-            changes += [{"smoothing": usual.smoothing * factor} for factor in (0.25, 4)]
-        if self.settings.unlabelled_weight is None and not self.corpus.supervised[self._all].all():
-            changes += [{"unlabelled_weight": weight} for weight in (1.0, 0.0)]
         total = (1 + len(changes)) * len(self._folds)
         with progress_bar("Comparing starts", total, " fits", self.verbose) as bar:
 
@@ -158,6 +152,18 @@ class Trainer:
                 "the labelled ones alone."
             )
         self._calibrate(best)
+
+    def _other_starts(self) -> list[dict[str, Any]]:
+        changes: list[dict[str, Any]] = []
+        if isinstance(self.judge, CompletionJudge):
+            # Documents that each mix many topics make poor clusters.
+            could_mix = self.plan.discovers_in_groups and self.corpus.sizes.mean() >= _MANY_ITEMS
+            return [{"clusters": "items"}] if could_mix and self.plan.clusters != "items" else []
+        if self.settings.smoothing is None:
+            changes += [{"smoothing": self.plan.smoothing * factor} for factor in (0.25, 4)]
+        if self.settings.unlabelled_weight is None and not self.corpus.supervised[self._all].all():
+            changes += [{"unlabelled_weight": weight} for weight in (1.0, 0.0)]
+        return changes
 
     def _choose_epochs(self, fitter: Fitter) -> tuple[int, Verdict, bool]:
         """Returns the number of epochs, their verdict, and whether the loss stayed finite."""
