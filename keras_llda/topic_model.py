@@ -14,7 +14,7 @@ from keras_llda.errors import InputError, TopicWarning
 from keras_llda.evaluation.topics import TopicTable
 from keras_llda.fitted import Fitted
 from keras_llda.inspection.report import Report, make_report
-from keras_llda.inspection.tensorboard import board_watchers
+from keras_llda.inspection.tensorboard import board_watchers, check_log_dir
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.saving import folder
 from keras_llda.settings import Settings
@@ -65,7 +65,7 @@ class TopicModel(Settings):
             log_dir: A folder for TensorBoard's event files.
             verbose: Whether to show progress on standard error.
         """
-        self._check()
+        self._check_training(log_dir)
         columns = Columns(
             text=text, vector=vector, group_by=group_by, label=label, item_label=item_label
         )
@@ -98,7 +98,7 @@ class TopicModel(Settings):
         """
         from keras_llda.tuning.search import Search
 
-        self._check()
+        self._check_training(log_dir)
         check_number("minutes", minutes)
         if trials is not None:
             check_count("trials", trials)
@@ -120,7 +120,7 @@ class TopicModel(Settings):
 
         The label columns are by default those that `fit` was given, if the table has them.
         """
-        self._check()
+        self._check_training(log_dir)
         old, frame = self._fitted, as_frame(table)
         columns = old.label_columns(frame, label, item_label)
         raw = read_further_table(frame, columns, old.topics)
@@ -129,6 +129,11 @@ class TopicModel(Settings):
             trainer = further_trainer(old.network, material, old.topics, self, verbose=verbose)
             self._train(trainer, material, log_dir, old.topics)
         return self
+
+    def _check_training(self, log_dir: str | os.PathLike | None) -> None:
+        self._check()
+        if log_dir is not None:
+            check_log_dir(log_dir)
 
     def _train(
         self,

@@ -34,10 +34,14 @@ def print_training(description: Description) -> None:
     print_topics(description.topics.records(top=8))
     held_out = description.training["held_out"]
     where = f"on {held_out['documents']:,} held-out documents"
+    epochs = description.training["settings"]["epochs"]
+    print(
+        f"\nEpochs: {epochs}" + ("" if epochs else " (it keeps the weights that it started from)")
+    )
     if "accuracy" in held_out:
-        print(f"\nValidation accuracy: {held_out['accuracy']:.1%} {where}")
+        print(f"Validation accuracy: {held_out['accuracy']:.1%} {where}")
     elif "context_gain" in held_out:
-        print(f"\nContext gain: {held_out['context_gain']:.3f} nats an item {where} (0 is chance)")
+        print(f"Context gain: {held_out['context_gain']:.3f} nats {where} (0 is chance)")
 
 
 def print_changes(settings: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ from keras_llda.training.calibration import Calibrated, fit_calibration
 from keras_llda.training.predictions import Arrays, Predictor, SortedBatches
 
 # The scales that held-out documents usually ask for, of ψ(α̂), f + ψ(α̂) and f.
-_USUAL_SCALES = {"document": 2.0, "item": 1.0, "item_alone": 2.0}
+_USUAL_SCALES = {"document": 3.2, "item": 1.0, "item_alone": 2.0}
 _MOST_ITEM_CELLS = 400_000
 _FEWEST_TO_DOUBT = 20
 _SCALES = np.geomspace(0.25, 32, 22)
@@ -46,9 +46,10 @@ def _join(observations: Sequence[Arrays]) -> Arrays:
 
 
 def _usual_document_scale(model: LogisticLDA) -> float:
-    # Single words are weak evidence, which leaves a text's proportions flat.
-    factor = 3 if isinstance(model.encoder, WordEncoder) else 1
-    return factor * _USUAL_SCALES["document"] / model.document_beliefs.label_weight
+    """A larger α flattens ψ(α̂), and so do single words, which are weak evidence."""
+    beliefs = model.document_beliefs
+    factor = 2 if isinstance(model.encoder, WordEncoder) else 1
+    return factor * _USUAL_SCALES["document"] * beliefs.concentration**0.75 / beliefs.label_weight
 
 
 class LabelJudge:

@@ -2,19 +2,34 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from keras_llda.checks import check_number
 from keras_llda.data.corpus import UNKNOWN, Corpus
-from keras_llda.encoders import VectorEncoder, WordEncoder
+from keras_llda.encoders import TextEncoder, VectorEncoder, WordEncoder
 from keras_llda.encoders.base import LinearEncoder
 from keras_llda.errors import InputError
 from keras_llda.settings import Settings
 
 # Enough steps in an epoch to learn from, however small the corpus.
 _FEWEST_STEPS = 20
+
+
+class _Usual(NamedTuple):
+    smoothing: float
+    concentration: float
+    iterations: int
+
+
+_DISCOVERY = _Usual(0.2, 0.5, 3)
+_CLASSES: dict[type, _Usual] = {
+    # More updates would let a text's commonest topic drown the few words that tell it apart.
+    WordEncoder: _Usual(0.5, 1.0, 1),
+    TextEncoder: _Usual(1.0, 0.25, 4),
+    VectorEncoder: _Usual(0.5, 0.25, 4),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,16 +108,17 @@ def make_plan(
         batch_size = int(np.clip(batch_size * corpus.sizes.mean(), 32, 8192))
 
     typical_mass = float(np.median(corpus.masses[corpus.masses > 0]))
-    # Repeated updates let a long text's commonest topic drown the few words that tell it apart.
-    classifies_words = all_named and isinstance(encoder, WordEncoder)
+    usual = _DISCOVERY
+    if all_named:
+        usual = _CLASSES[type(encoder)]
+    elif isinstance(encoder, VectorEncoder):
+        usual = usual._replace(smoothing=_CLASSES[VectorEncoder].smoothing)
     automatic: dict[str, Any] = {
-        "smoothing": 0.5 if all_named or isinstance(encoder, VectorEncoder) else 0.2,
+        **usual._asdict(),
         "unlabelled_weight": 0.2 if all_named else 1.0,
-        "concentration": 1.0 if classifies_words else 0.5,
         "label_weight": 1.0,
         # Without labels, only γ stops a topic's lead from feeding on itself through the context.
         "balance": 1.0 if all_named and corpus.supervised.all() else 5.0,
-        "iterations": 1 if classifies_words else 3,
         "item_dropout": 0.25 if objective == "discriminative" and corpus.sizes.mean() >= 4 else 0.0,
         "learning_rate": learning_rate,
         "batch_size": batch_size,

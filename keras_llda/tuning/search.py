@@ -14,7 +14,7 @@ import pandas as pd
 
 from keras_llda.data.columns import Columns
 from keras_llda.errors import InputError, TopicWarning
-from keras_llda.inspection.tensorboard import check_log_dir, log_trial
+from keras_llda.inspection.tensorboard import log_trial
 from keras_llda.progress import progress_bar
 from keras_llda.settings import Settings
 from keras_llda.training.building import Material, new_trainer, seeded
@@ -47,8 +47,6 @@ class Search:
     ) -> None:
         self.frame, self.log_dir = frame, log_dir
         self.settings = Settings(**settings._as_json())
-        if log_dir is not None:
-            check_log_dir(log_dir)
         raw, _ = read_training_table(frame, columns, settings)
         self.material = Material.for_training(columns, raw, settings)
         self.study = open_study(journal, raw, settings)

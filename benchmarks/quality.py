@@ -1,0 +1,210 @@
+"""Scores the defaults beside their peers on the test splits, and writes docs/quality.md's table.
+
+    python benchmarks/quality.py DATA_FOLDER [--tasks posts authors] [--write]
+
+Peers need `pip install ".[benchmarks]"`. Both sides are scored by the same code, from their
+predictions. Do not choose settings with this: it reads the test splits.
+"""
+
+import argparse
+import re
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import peers
+
+import keras_llda
+from keras_llda.evaluation import scores
+
+Row = dict[str, float]
+# A method's name, whether it is ours, and its scores for a seed.
+Method = tuple[str, bool, Callable[[int], Row]]
+PAGE = Path(__file__).parent.parent / "docs" / "quality.md"
+
+
+def read(folder: Path, name: str, *splits: str) -> list[pd.DataFrame]:
+    return [pd.read_parquet(folder / name / f"{split}.parquet") for split in splits]
+
+
+def fit(table: pd.DataFrame, seed: int, settings: dict, **columns: str) -> keras_llda.TopicModel:
+    return keras_llda.TopicModel(seed=seed, **settings).fit(table, verbose=False, **columns)
+
+
+def posts(folder: Path) -> Iterator[Method]:
+    """20 Newsgroups, all labels"""
+    training, test = read(folder, "newsgroups", "train", "test")
+
+    def error(predicted: pd.Series) -> Row:
+        return {"Error, %": 100 * (predicted != test["label"]).mean()}
+
+    def ours(seed: int) -> Row:
+        model = fit(training, seed, {}, text="text", label="label")
+        return error(model.predict(test)["predicted_topic"])
+
+    def svm(longest: int, seed: int) -> Row:
+        model = peers.Svm(training["text"], training["label"], longest, seed)
+        return error(model.scores(test["text"]).idxmax(axis=1))
+
+    yield "keras_llda", True, ours
+    yield "TF-IDF + LinearSVC", False, partial(svm, 1)
+    yield "The same with bigrams", False, partial(svm, 2)
+
+
+def authors(folder: Path, label: str = "author_label") -> Iterator[Method]:
+    """arXiv, all labels"""
+    training, validation, test = read(folder, "arxiv", "train", "validation", "test")
+    labelled = training[training[label].fillna("") != ""]
+
+    def accuracies(titles: pd.Series, by_author: pd.Series, rows: pd.DataFrame = test) -> Row:
+        truth = rows.groupby("author")["author_label"].first()
+        return {
+            "Titles, %": 100 * (titles == rows["item_label"]).mean(),
+            "Authors, %": 100 * (by_author.reindex(truth.index) == truth).mean(),
+        }
+
+    def ours(table: pd.DataFrame, settings: dict, seed: int) -> Row:
+        model = fit(table, seed, settings, text="title", group_by="author", label=label)
+        titles = model.predict_items(test)["predicted_topic"]
+        found = model.evaluate(test, label="author_label", item_label="item_label")
+        return accuracies(titles, model.predict(test).set_index("author")["predicted_topic"]) | {
+            "ECE, titles": found["item_calibration_error"],
+            "ECE, authors": found["document_calibration_error"],
+        }
+
+    def svm(combine: Callable, seed: int) -> Row:
+        return accuracies(*combine(peers.Svm(labelled["title"], labelled[label], 2, seed), test))
+
+    def pooled(model: peers.Svm, rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+        def on_validation(sharpness: float) -> float:
+            return accuracies(*peers.by_pooling(model, validation, sharpness), validation)[
+                "Titles, %"
+            ]
+
+        return peers.by_pooling(model, rows, max((1, 2, 3, 5, 8), key=on_validation))
+
+    yield "keras_llda", True, partial(ours, training, {})
+    if len(labelled) < len(training):
+        yield "keras_llda on the labelled authors alone", True, partial(ours, labelled, {})
+    else:
+        yield (
+            "keras_llda `--objective online`",
+            True,
+            partial(ours, training, {"objective": "online"}),
+        )
+        yield (
+            "keras_llda `--model mlp`, no context",
+            True,
+            partial(ours, training, {"model": "mlp"}),
+        )
+    yield "TF-IDF bigrams + LinearSVC, majority vote", False, partial(svm, peers.by_vote)
+    yield "The same, pooled over the author", False, partial(svm, pooled)
+    yield "The same, on the author's joined titles", False, partial(svm, peers.by_joining)
+
+
+def few_authors(folder: Path) -> Iterator[Method]:
+    """arXiv, labels for 5% of the authors"""
+    return authors(folder, "author_label_5pct")
+
+
+def post_topics(folder: Path) -> Iterator[Method]:
+    """20 Newsgroups, no labels, 50 topics, 5,000 words"""
+    training, test = read(folder, "newsgroups", "train", "test")
+    words = (folder / "newsgroups" / "vocabulary_5k.txt").read_text(encoding="utf-8").split()
+    counts = peers.Counts(training["text"], test["text"], vocabulary=words)
+
+    def measure(method: Callable[..., peers.Topics], seed: int) -> Row:
+        topics, top_words = method(counts, 50, seed)
+        found = scores.clustering_scores(test["label"].factorize()[0], topics)
+        return {
+            "NMI": found["nmi"],
+            "Purity": found["purity"],
+            "NPMI": scores.coherences(top_words, counts.words, counts.test).mean(),
+            "Diversity": scores.diversity(top_words),
+        }
+
+    def ours(_: peers.Counts, num_topics: int, seed: int) -> peers.Topics:
+        model = fit(training, seed, {"num_topics": num_topics, "vocabulary": words}, text="text")
+        topics = model.predict(test)["predicted_topic"].to_numpy(int, na_value=-1)
+        return topics, model.topics()["words"].tolist()
+
+    yield "keras_llda", True, partial(measure, ours)
+    yield "LSA + k-means", False, partial(measure, peers.lsa_kmeans)
+    yield "NMF on TF-IDF", False, partial(measure, peers.nmf)
+    yield "scikit-learn LDA, 20 iterations", False, partial(measure, peers.sklearn_lda)
+    yield "gensim LDA, 10 passes", False, partial(measure, peers.gensim_lda)
+    yield "tomotopy LDA, 1,000 sweeps", False, partial(measure, peers.tomotopy_lda)
+
+
+def title_topics(folder: Path) -> Iterator[Method]:
+    """arXiv, no labels, 40 topics"""
+    training, test = read(folder, "arxiv", "train", "test")
+
+    def nmi(topics: pd.Series) -> Row:
+        truth = test["item_label"].factorize()[0]
+        return {"NMI of titles": scores.clustering_scores(truth, topics)["nmi"]}
+
+    def ours(seed: int) -> Row:
+        model = fit(training, seed, {"num_topics": 40}, text="title", group_by="author")
+        return nmi(model.predict_items(test)["predicted_topic"].to_numpy(int, na_value=-1))
+
+    def lsa(joined: bool, seed: int) -> Row:
+        texts = [part["title"] for part in (training, test)]
+        if joined:
+            texts = [part.groupby("author")["title"].agg(" ".join) for part in (training, test)]
+        counts = peers.Counts(*texts, stop_words="english", min_df=3)
+        topics = pd.Series(peers.lsa_kmeans(counts, 40, seed)[0], texts[1].index)
+        return nmi(test["author"].map(topics) if joined else topics)
+
+    yield "keras_llda", True, ours
+    yield "LSA + k-means on titles", False, partial(lsa, False)
+    yield "The same, on the author's joined titles", False, partial(lsa, True)
+
+
+TASKS = {task.__name__: task for task in (posts, authors, few_authors, post_topics, title_topics)}
+
+
+def run(task: Callable, folder: Path, seeds: int) -> str:
+    """Returns a Markdown table. Ours is the median over seeds; a peer runs once."""
+    medians = {}
+    for name, is_ours, measure in task(folder):
+        rows = []
+        for seed in range(seeds if is_ours else 1):
+            started = time.perf_counter()
+            rows.append(measure(seed) | {"Seconds": time.perf_counter() - started})
+            print(name, seed, {k: round(float(v), 3) for k, v in rows[-1].items()}, file=sys.stderr)
+        medians[name] = pd.DataFrame(rows).median()
+    table = pd.DataFrame(medians).T[next(iter(medians.values())).index]
+
+    def cell(column: str, value: float) -> str:
+        digits = 0 if column == "Seconds" else 1 if "%" in column else 3
+        return "" if pd.isna(value) else f"{value:.{digits}f}"
+
+    lines = [[task.__doc__, *table], ["---"] * (1 + table.shape[1])]
+    lines += [[name, *map(cell, table, row)] for name, row in table.iterrows()]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds newsgroups/ and arxiv/")
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--write", action="store_true", help="replace the tasks' rows in the docs")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", keras_llda.TopicWarning)
+    for task in map(TASKS.get, arguments.tasks):
+        table = run(task, arguments.folder, arguments.seeds)
+        print(table, flush=True)
+        if arguments.write:
+            old = rf"^\| {re.escape(task.__doc__)} \|.*\n(\|.*\n)*"
+            page, found = re.subn(old, table, PAGE.read_text(encoding="utf-8"), flags=re.MULTILINE)
+            PAGE.write_text(page if found else f"{page}\n{table}", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
