@@ -5,8 +5,6 @@ import json
 import math
 import os
 import re
-import shutil
-import tempfile
 import warnings
 from pathlib import Path
 from typing import IO, Any
@@ -18,26 +16,15 @@ import pyarrow.parquet as pq
 
 from keras_llda.data.formats import SEPARATORS, format_of, open_bytes
 from keras_llda.errors import InputError, TopicWarning
+from keras_llda.files import check_file, replacing_file
 
 _FORMULA = re.compile(r"[\t\r]|[\s\0\ufeff]*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r" *[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)? *")
 
 
-def check_writable(path: str | os.PathLike) -> None:
-    """Raises `InputError` if `write_table` could not write there. Call it before long work."""
-    path = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on "~name.csv")
-    target = Path(os.path.realpath(path))
-    try:
-        if target.is_dir():
-            raise InputError(f"{path} is a directory. Name a file, such as {path / 'topics.csv'}.")
-        format_of(path)
-        if not target.parent.is_dir():
-            raise InputError(f"Cannot write {path}: there is no folder {target.parent}. Create it.")
-        if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-            raise InputError(f"Cannot write {path}: it is read-only. Choose another name.")
-        tempfile.TemporaryFile(dir=target.parent).close()
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+def check_writable(path: str | os.PathLike) -> Path:
+    """Returns the real path, if `write_table` can write there. Call it before long work."""
+    return check_file(path, "topics.csv", format_of)
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike) -> None:
@@ -45,29 +32,18 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike) -> None:
 
     A failure leaves an existing file as it was.
     """
-    check_writable(path)
-    path = Path(os.path.expanduser(path))  # noqa: PTH111
-    target, kind = Path(os.path.realpath(path)), format_of(path)
+    target, kind = check_writable(path), format_of(Path(path))
     frame = frame.set_axis([str(name) for name in frame.columns], axis="columns")
     if kind not in SEPARATORS and frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{kind} cannot hold two columns named {name!r}. Rename one or write CSV.")
-    try:
-        # A folder, not a file: the draft gets the usual permissions, and archives the right name.
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
-            draft = Path(folder, path.name)
-            with open_bytes(draft, "wb") as stream:
-                if kind == "Parquet":
-                    _write_parquet(frame, stream)
-                elif kind == "JSON Lines":
-                    _write_json_lines(frame, stream)
-                else:
-                    _write_delimited(frame, stream, SEPARATORS[kind])
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot write {path}: {error}.") from error
+    with replacing_file(path, target) as draft, open_bytes(draft, "wb") as stream:
+        if kind == "Parquet":
+            _write_parquet(frame, stream)
+        elif kind == "JSON Lines":
+            _write_json_lines(frame, stream)
+        else:
+            _write_delimited(frame, stream, SEPARATORS[kind])
 
 
 def _write_delimited(frame: pd.DataFrame, stream: IO[bytes], separator: str) -> None:

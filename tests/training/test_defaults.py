@@ -1,5 +1,6 @@
 """The defaults, on the kinds of data that break a topic model."""
 
+import dataclasses
 import warnings
 
 import numpy as np
@@ -7,6 +8,8 @@ import pandas as pd
 import pytest
 
 from keras_llda import InputError, TopicModel, TopicWarning
+from keras_llda.training import building
+from keras_llda.training.plan import make_plan
 from tests.planted import few_labels, long_texts, planted, with_vectors, words_of
 
 GROUPED = {"text": "text", "group_by": "author", "verbose": False}
@@ -158,7 +161,32 @@ def test_identical_documents_are_reported():
         TopicModel(num_topics=3).fit(frame, **GROUPED)
 
 
-def test_a_collapse_is_mended_by_the_setting_left_open():
+@pytest.mark.parametrize(
+    ("settings", "bad_default", "note"),
+    [
+        (
+            {"start": "random", "learning_rate": 0.1, "num_topics": 3},
+            {"balance": 0.3},
+            "one topic, so training began again with balance 1.5",
+        ),
+        (
+            {"start": "random", "num_topics": 3},
+            {"learning_rate": 0.004},
+            "all alike, so training began again with learning_rate 0.012",
+        ),
+    ],
+)
+def test_training_recovers_from_a_bad_default(settings, bad_default, note, monkeypatch):
+    monkeypatch.setattr(
+        building, "make_plan", lambda *given: dataclasses.replace(make_plan(*given), **bad_default)
+    )
+    with pytest.warns(TopicWarning, match="began again") as caught:
+        model = TopicModel(**settings, epochs=8).fit(long_texts(), text="text", verbose=False)
+    assert note in str(caught[0].message)
+    assert model.evaluate(long_texts(seed=1), label="label")["document_nmi"] > 0.7
+
+
+def test_a_collapse_that_the_users_settings_cause_names_them():
     settings = {"num_topics": 3, "start": "random", "epochs": 8, "balance": 0}
     with pytest.warns(TopicWarning, match="one topic|all alike") as caught:
         TopicModel(**settings, learning_rate=0.5).fit(long_texts(), text="text", verbose=False)

@@ -1,0 +1,40 @@
+"""Shows which number of topics `tune` picks for corpora sampled from LDA.
+
+python benchmarks/topic_count.py
+"""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from keras_llda.data.columns import Columns
+from keras_llda.settings import Settings
+from keras_llda.tuning.search import Search
+
+DOCUMENTS, LENGTH, WORDS = 2000, 80, 2000
+TRUE_COUNTS = (3, 8, 20)
+# The sum of α: the larger it is, the more topics a document mixes.
+MIXINGS = (0.2, 1.0, 4.0)
+
+
+def sample(topics: int, mixing: float, rng: np.random.Generator) -> pd.DataFrame:
+    words = np.array([f"word{number}" for number in range(WORDS)])
+    beta = rng.dirichlet(np.full(WORDS, 0.05), topics)
+    theta = rng.dirichlet(np.full(topics, mixing / topics), DOCUMENTS)
+    return pd.DataFrame({"text": [" ".join(rng.choice(words, LENGTH, p=p)) for p in theta @ beta]})
+
+
+def pick(table: pd.DataFrame) -> int:
+    search = Search(table, Columns(text="text"), Settings(), None, None)
+    while search._next_num_topics() is not None:
+        search._try_next(deadline=math.inf)
+    return search._best()["num_topics"]
+
+
+if __name__ == "__main__":
+    rng = np.random.default_rng(1)
+    print("Σα", *(f"K={count}" for count in TRUE_COUNTS), sep="\t")
+    for mixing in MIXINGS:
+        picks = [pick(sample(count, mixing, rng)) for count in TRUE_COUNTS]
+        print(mixing, *picks, sep="\t", flush=True)
