@@ -109,7 +109,7 @@ def test_topics_show_their_own_words_and_texts(model):
 
 def test_unseen_labels_count_as_errors(model):
     frame = TEST.assign(label=TEST["label"].replace({"cars": "boats", "food": " FOOD"}))
-    with pytest.warns(TopicWarning, match="no topic for the label.*boats"):
+    with pytest.warns(TopicWarning, match=r"no topic for the label.*boats"):
         scores = model.evaluate(frame)
     right = model.predict(TEST)["predicted_topic"].array == TEST["label"][::4].array
     assert scores["document_accuracy"] == np.mean(right & (TEST["label"][::4].array != "cars"))
@@ -179,7 +179,7 @@ def test_further_training_learns_new_words_and_keeps_the_old(model):
 
 
 def test_further_training_refuses_a_new_class(model):
-    with pytest.raises(InputError, match="no topic for the label.*'music'"):
+    with pytest.raises(InputError, match=r"no topic for the label.*'music'"):
         model.partial_fit(planted((5, 5, 5, 5)))
 
 

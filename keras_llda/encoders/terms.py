@@ -10,7 +10,7 @@ from scipy import sparse
 from keras_llda.data.corpus import Corpus
 from keras_llda.encoders.base import LinearEncoder
 from keras_llda.encoders.tokenizer import TermCounts, count_terms, is_word, tokenize
-from keras_llda.encoders.vocabulary import choose_vocabulary, select_terms
+from keras_llda.encoders.vocabulary import choose_vocabulary, pool_terms, select_terms
 from keras_llda.errors import InputError
 
 # Texts under this many characters gain from pairs of words and from stems; longer ones do not.
@@ -74,9 +74,8 @@ class TermEncoder(LinearEncoder):
         hidden_units: Sequence[int],
         required: Sequence[str] = (),
     ) -> Self:
-        by_document = TermCounts(table.terms, corpus.membership @ table.counts)
         terms, idf = choose_vocabulary(
-            by_document, bool(corpus.supervised.any()), vocabulary, required
+            pool_terms(corpus, table), bool(corpus.supervised.any()), vocabulary, required
         )
         phrases = not is_word(terms).all()
         encoder = cls("\n".join(terms), num_topics, phrases, hidden_units=hidden_units)

@@ -9,12 +9,14 @@ import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from keras_llda.data.corpus import Corpus
 from keras_llda.encoders.tokenizer import TermCounts, as_tensor, is_word, tokenize
 from keras_llda.errors import InputError, TopicWarning
 
 MOST_TERMS = 200_000
 MOST_TERMS_WITHOUT_LABELS = 20_000
 _LONGEST_WORD = 50
+_FEWEST_DOCUMENTS, _LARGE_DOCUMENT = 50, 50
 # What contractions leave behind once the apostrophe has split them.
 _CONTRACTIONS = "aren couldn didn doesn don hasn haven isn shouldn wasn weren won wouldn did does"
 _STOP_WORDS = ENGLISH_STOP_WORDS | set(_CONTRACTIONS.split())
@@ -43,6 +45,17 @@ def is_content(table: TermCounts) -> np.ndarray:
         return not (is_english and (term in _STOP_WORDS or (term.isascii() and len(term) < 3)))
 
     return np.array([all(map(has_content, term.split())) for term in table.terms], dtype=bool)
+
+
+def pool_terms(corpus: Corpus, table: TermCounts) -> TermCounts:
+    """Returns the counts by which to judge how widespread a term is.
+
+    That is by document, as one author's habits say little. But if documents are few or large,
+    every term is in most of them, and their single texts tell more.
+    """
+    if corpus.num_documents < _FEWEST_DOCUMENTS or corpus.sizes.mean() > _LARGE_DOCUMENT:
+        return table
+    return TermCounts(table.terms, corpus.membership @ table.counts)
 
 
 def choose_vocabulary(

@@ -11,8 +11,7 @@ from keras_llda.data.corpus import Corpus
 from keras_llda.data.labels import listed, name_key
 from keras_llda.encoders.base import LinearEncoder
 from keras_llda.encoders.terms import TermEncoder
-from keras_llda.encoders.tokenizer import TermCounts
-from keras_llda.encoders.vocabulary import MOST_TERMS, choose_vocabulary
+from keras_llda.encoders.vocabulary import MOST_TERMS, choose_vocabulary, pool_terms
 from keras_llda.errors import InputError, TopicWarning
 from keras_llda.evaluation.topics import TopicTable
 from keras_llda.models.logistic_lda import LogisticLDA
@@ -64,10 +63,8 @@ def _copy(encoder: LinearEncoder, material: Material, grow: bool) -> LinearEncod
     """With `grow`, new terms join the vocabulary, with no leaning towards any topic."""
     config, weights = encoder.get_config(), encoder.get_weights()
     if isinstance(encoder, TermEncoder) and material.terms is not None and grow:
-        by_document = TermCounts(
-            material.terms.terms, material.raw.membership @ material.terms.counts
-        )
-        terms, idf = choose_vocabulary(by_document, bool(material.raw.supervised.any()))
+        pooled = pool_terms(material.raw, material.terms)
+        terms, idf = choose_vocabulary(pooled, bool(material.raw.supervised.any()))
         new = np.flatnonzero(~pd.Index(terms).isin(encoder.terms))
         new = new[: max(2 * MOST_TERMS - len(encoder.terms), 0)]
         config["terms"] = "\n".join([*encoder.terms, *terms[new]])

@@ -19,6 +19,7 @@ from keras_llda.training.predictions import Arrays, Predictor, SortedBatches
 _USUAL_SCALES = {"document": 3.2, "item": 1.0, "item_alone": 2.0}
 _MOST_ITEM_CELLS = 400_000
 _FEWEST_TO_DOUBT = 20
+_GLIMPSE_ITEMS, _GLIMPSES = 4, 4
 _SCALES = np.geomspace(0.25, 32, 22)
 # The share of documents whose halves are taken to be unrelated, so that none can cost much.
 _UNRELATED = 0.01
@@ -151,10 +152,14 @@ class CompletionJudge:
     If both halves, a and b, have the document's topic, then p(b | a) / p(b) is
     Σ_k p(k | a) p(k | b) / p(k). Its logarithm, the context gain, is held-out likelihood with no
     model of the items. It is 0 for collapsed and for uniform beliefs, and at most ln K on average.
+
+    Args:
+        glimpse: Show only a few items of each half. They tell which topic a document has but not
+            how it mixes several, so topics that are mere mixtures of others gain nothing.
     """
 
-    def __init__(self, model: LogisticLDA, seed: int) -> None:
-        self.model, self.seed = model, seed
+    def __init__(self, model: LogisticLDA, seed: int, glimpse: bool = False) -> None:
+        self.model, self.seed, self.glimpse = model, seed, glimpse
         self._predict = Predictor(self._raw_beliefs)
 
     def _raw_beliefs(self, x: dict[str, Any]) -> dict[str, tf.Tensor]:
@@ -162,11 +167,15 @@ class CompletionJudge:
         return {"document": self.model._infer(batch.logits, batch.weights).document}
 
     def prepare(self, corpus: Corpus) -> list[SortedBatches]:
+        if self.glimpse:
+            corpus = corpus.subset(np.repeat(np.arange(corpus.num_documents), _GLIMPSES))
         shuffled = np.random.default_rng(self.seed).random(len(corpus.weights))
-        shown = np.argsort(np.lexsort([shuffled, corpus.item_documents])) % 2 == 0
+        order = np.lexsort([shuffled, corpus.weights == 0, corpus.item_documents])
+        ranks = np.argsort(order) - corpus.offsets[corpus.item_documents]
+        weights = corpus.weights * (ranks < (2 * _GLIMPSE_ITEMS if self.glimpse else np.inf))
         return [
-            SortedBatches(dataclasses.replace(corpus, weights=corpus.weights * half))
-            for half in (shown, ~shown)
+            SortedBatches(dataclasses.replace(corpus, weights=weights * (ranks % 2 == half)))
+            for half in (0, 1)
         ]
 
     def observe(self, halves: list[SortedBatches]) -> Arrays:

@@ -108,6 +108,10 @@ def make_plan(
         batch_size = int(np.clip(batch_size * corpus.sizes.mean(), 32, 8192))
 
     typical_mass = float(np.median(corpus.masses[corpus.masses > 0]))
+    # Without labels, only γ stops a topic's lead from feeding on itself through the context.
+    balance = 1.0 if all_named and corpus.supervised.all() else 5.0
+    if settings.start == "random" and not all_named:
+        balance = 20.0
     usual = _DISCOVERY
     if all_named:
         usual = _CLASSES[type(encoder)]
@@ -117,8 +121,7 @@ def make_plan(
         **usual._asdict(),
         "unlabelled_weight": 0.2 if all_named else 1.0,
         "label_weight": 1.0,
-        # Without labels, only γ stops a topic's lead from feeding on itself through the context.
-        "balance": 1.0 if all_named and corpus.supervised.all() else 5.0,
+        "balance": balance,
         "item_dropout": 0.25 if objective == "discriminative" and corpus.sizes.mean() >= 4 else 0.0,
         "learning_rate": learning_rate,
         "batch_size": batch_size,

@@ -58,6 +58,7 @@ class Trainer:
     Args:
         start: None to begin from the weights that the network has.
         recalibrate: False to keep the calibration that the network has.
+        glimpse: As for `CompletionJudge`, to compare numbers of topics.
     """
 
     def __init__(
@@ -69,6 +70,7 @@ class Trainer:
         start: Start | None,
         *,
         recalibrate: bool = True,
+        glimpse: bool = False,
         watchers: Watchers = lambda run: [],
         verbose: bool = False,
     ) -> None:
@@ -81,7 +83,7 @@ class Trainer:
 
         # Labels on some topics cannot show whether the others have fallen out of use.
         by_labels = plan.needs_labels or label_counts(corpus, network.num_topics).all()
-        self.judge: Judge = CompletionJudge(network, plan.seed)
+        self.judge: Judge = CompletionJudge(network, plan.seed, glimpse)
         if by_labels:
             self.judge = LabelJudge(network, label_counts(corpus, network.num_topics), plan.prior)
         self._folds = [

@@ -98,7 +98,7 @@ class Search:
         trial = self.study.ask()
         kind, changes = self._propose(trial)
         try:
-            record = self._measure(changes, deadline)
+            record = self._measure(changes, deadline, glimpse=kind == "topics")
         except _OutOfTime:
             self.study.tell(trial, state=optuna.trial.TrialState.PRUNED)
             return False
@@ -122,7 +122,7 @@ class Search:
             drawn["learning_rate"] = float(f"{drawn['learning_rate']:.3g}")
         return "random", self._chosen_topics() | drawn
 
-    def _measure(self, changes: dict[str, Any], deadline: float) -> dict[str, Any]:
+    def _measure(self, changes: dict[str, Any], deadline: float, glimpse: bool) -> dict[str, Any]:
         def check_time(*_: Any) -> None:
             if time.monotonic() > deadline:
                 raise _OutOfTime
@@ -132,7 +132,9 @@ class Search:
         # The final training repeats any notes about the data.
         with seeded(settings.seed), warnings.catch_warnings(action="ignore", category=TopicWarning):
             _, names = read_training_table(self.frame, self.material.columns, settings)
-            trainer = new_trainer(self.material, names, settings, watchers=lambda run: [timer])
+            trainer = new_trainer(
+                self.material, names, settings, glimpse=glimpse, watchers=lambda run: [timer]
+            )
             plan, verdict, *_ = trainer.validate()
         if not len(verdict.losses):
             raise InputError(

@@ -1,6 +1,5 @@
 """What to try next."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,13 +10,12 @@ from keras_llda.settings import Settings
 # Appendix E's networks. A first layer over a large vocabulary must fit in _MOST_WEIGHTS.
 _NETWORKS = ("128", "256", "512", "1024", "1024 512", "512 256", "256 128", "512 256 128")
 _MOST_WEIGHTS = 10_000_000
-# Perfectly distinct topics gain ln K. Splitting a true topic gains about a tenth as much, because
-# its documents lean towards different neighbours.
-_TOPIC_COST = 0.3
+# Twice as many topics must gain 2**0.2 times as much, which is 15% more.
+_TOPIC_COST = 0.2
 
 
 def topics_score(context_gain: float, num_topics: int) -> float:
-    return context_gain - _TOPIC_COST * math.log(num_topics)
+    return context_gain / num_topics**_TOPIC_COST if context_gain > 0 else -num_topics
 
 
 def next_num_topics(scores: Mapping[int, float], least: int, most: int) -> int | None:

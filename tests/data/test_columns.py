@@ -50,10 +50,10 @@ def test_a_bad_vector_is_named_by_its_row(cell, message):
 def test_texts_may_be_numbers_but_not_lists_nor_endless(monkeypatch):
     read = Columns(text="t").corpus
     assert read(pd.DataFrame({"t": ["a", 1984, None]})).items.tolist() == ["a", "1984", ""]
-    with pytest.raises(InputError, match="Row 2 .* holds list"):
+    with pytest.raises(InputError, match=r"Row 2 .* holds list"):
         read(pd.DataFrame({"t": ["a", ["b"]]}))
     monkeypatch.setattr(columns, "MOST_CHARACTERS", 5)
-    with pytest.raises(InputError, match="Row 1 .* limit is 5"):
+    with pytest.raises(InputError, match=r"Row 1 .* limit is 5"):
         read(pd.DataFrame({"t": ["too long"]}))
 
 

@@ -69,7 +69,7 @@ def test_the_folder_has_versions_and_no_pickle_or_training_state(saved):
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
     (folder / "model.json").write_text('{"format_version": 2, "package_version": "9.0"}')
-    with pytest.raises(InputError, match="keras-llda 9.0 in format 2.*upgrade"):
+    with pytest.raises(InputError, match=r"keras-llda 9.0 in format 2.*upgrade"):
         keras_llda.load(folder)
 
 
@@ -80,7 +80,7 @@ def test_damage_is_named(folder, name, damage):
     (folder / name).write_bytes(content[: len(content) // 2] if damage == "cut" else b"")
     if damage == "deleted":
         (folder / name).unlink()
-    with pytest.raises(InputError, match="cannot be read|not a model folder"):
+    with pytest.raises(InputError, match=r"cannot be read|not a model folder"):
         keras_llda.load(folder)
 
 

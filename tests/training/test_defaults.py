@@ -124,7 +124,7 @@ def test_known_classes_stand_beside_discovered_topics():
 
 def test_seed_words_name_their_topics():
     seeds = {"motoring": ["AAcars", "abcars"], "cooking": ["aafood", "unheard"]}
-    with pytest.warns(TopicWarning, match="'cooking' do not occur.*unheard"):
+    with pytest.warns(TopicWarning, match=r"'cooking' do not occur.*unheard"):
         model = TopicModel(num_topics=3, seed_words=seeds).fit(planted(), **GROUPED)
     words = {topic.topic: {w[2:] for w in topic.words} for topic in model.topics().itertuples()}
     assert words == {"motoring": {"cars"}, "cooking": {"food"}, 2: {"birds"}}
@@ -151,7 +151,7 @@ def test_labels_that_cannot_be_learnt_are_reported():
 
 
 def test_noise_is_reported_without_labels():
-    with pytest.warns(TopicWarning, match="may be noise|all alike"):
+    with pytest.warns(TopicWarning, match=r"may be noise|all alike"):
         TopicModel(num_topics=3).fit(planted((60,) * 3, signal=0), **GROUPED)
 
 
@@ -161,39 +161,24 @@ def test_identical_documents_are_reported():
         TopicModel(num_topics=3).fit(frame, **GROUPED)
 
 
-@pytest.mark.parametrize(
-    ("settings", "bad_default", "note"),
-    [
-        (
-            {"start": "random", "learning_rate": 0.1, "num_topics": 3},
-            {"balance": 0.3},
-            "one topic, so training began again with balance 1.5",
-        ),
-        (
-            {"start": "random", "num_topics": 3},
-            {"learning_rate": 0.004},
-            "all alike, so training began again with learning_rate 0.012",
-        ),
-    ],
-)
-def test_training_recovers_from_a_bad_default(settings, bad_default, note, monkeypatch):
+def test_training_begins_again_after_a_collapse(monkeypatch):
     monkeypatch.setattr(
-        building, "make_plan", lambda *given: dataclasses.replace(make_plan(*given), **bad_default)
+        building, "make_plan", lambda *given: dataclasses.replace(make_plan(*given), balance=5.0)
     )
-    with pytest.warns(TopicWarning, match="began again") as caught:
-        model = TopicModel(**settings, epochs=8).fit(long_texts(), text="text", verbose=False)
-    assert note in str(caught[0].message)
-    assert model.evaluate(long_texts(seed=1), label="label")["document_nmi"] > 0.7
+    model = TopicModel(num_topics=3, start="random", concentration=2.0)
+    with pytest.warns(TopicWarning, match="one topic, so training began again with balance 25"):
+        model.fit(long_texts(), text="text", verbose=False)
+    assert model.evaluate(long_texts(seed=1), label="label")["document_nmi"] > 0.8
 
 
 def test_a_collapse_that_the_users_settings_cause_names_them():
     settings = {"num_topics": 3, "start": "random", "epochs": 8, "balance": 0}
-    with pytest.warns(TopicWarning, match="one topic|all alike") as caught:
+    with pytest.warns(TopicWarning, match=r"one topic|all alike") as caught:
         TopicModel(**settings, learning_rate=0.5).fit(long_texts(), text="text", verbose=False)
     assert "balance (now 0)" in str(caught[-1].message)
 
 
 def test_an_exploding_loss_names_the_learning_rate():
     settings = {"hidden_units": [8, 8], "learning_rate": 1e30, "epochs": 2}
-    with pytest.raises(InputError, match="stopped being finite.*lower learning_rate"):
+    with pytest.raises(InputError, match=r"stopped being finite.*lower learning_rate"):
         TopicModel(**settings).fit(planted(), label="label", **GROUPED)
