@@ -153,6 +153,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0, help="draws other corpora")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", keras_llda.TopicWarning)
+    warnings.filterwarnings("ignore", "The number of unique classes")
     sources, results = read_sources(arguments.folder, arguments.split), []
     for number in arguments.runs:
         result = measure(RUNS[number], 100 * arguments.seed + number, sources)

@@ -47,8 +47,8 @@ class Fitted:
 
         return dataclasses.replace(
             self.columns,
-            label=label or remembered(self.columns.label),
-            item_label=item_label or remembered(self.columns.item_label),
+            label=remembered(self.columns.label) if label is None else label,
+            item_label=remembered(self.columns.item_label) if item_label is None else item_label,
         )
 
     def read(self, frame: pd.DataFrame, columns: Columns) -> Reading:

@@ -92,6 +92,12 @@ class Settings:
 
     def _check(self) -> None:
         """Refuses values that are wrong whatever the data."""
+        is_named = isinstance(self.prior, str) and self.prior in ("uniform", "labels")
+        if not (is_named or isinstance(self.prior, Mapping | None)):
+            raise InputError(
+                "prior must be 'uniform', 'labels', or a dictionary with a share for each topic's "
+                f"name. Received: {self.prior!r:.80}"
+            )
         for field in dataclasses.fields(Settings):
             choices, value = field.metadata.get("choices"), getattr(self, field.name)
             if choices and value not in (*choices, field.default):

@@ -4,6 +4,7 @@ import dataclasses
 import os
 import warnings
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, Self
 
 import pandas as pd
@@ -40,6 +41,7 @@ class TopicModel(Settings):
     """
 
     _state: Fitted | None = None
+    _tuned: Mapping[str, Any] = MappingProxyType({})
 
     def fit(
         self,
@@ -102,9 +104,13 @@ class TopicModel(Settings):
         check_number("minutes", minutes)
         if trials is not None:
             check_count("trials", trials)
+        for name, value in self._tuned.items():
+            if getattr(self, name) == value:  # The last search chose it, so it is still open.
+                setattr(self, name, getattr(Settings, name))
         frame = as_frame(table)
         search = Search(frame, Columns(**columns), self, journal, log_dir)
-        vars(self).update(search.run(minutes, trials, verbose))
+        self._tuned = search.run(minutes, trials, verbose)
+        vars(self).update(self._tuned)
         return self.fit(frame, log_dir=log_dir, verbose=verbose, **columns)
 
     def partial_fit(
@@ -150,13 +156,11 @@ class TopicModel(Settings):
         topics, wins = summarize(network.topic_names)
         if earlier is not None:
             topics = earlier + topics
-            if plan.epochs == 0:
-                notes.append("Training on the new documents gained nothing on those held out.")
         elif not problems and (dead := diagnosis.dead_topics(wins, plan, topics.names)):
             problems.append(dead)
         training = {
             "settings": dataclasses.asdict(plan),
-            "held_out": {"documents": len(verdict.losses), **verdict.scores},
+            "held_out": {"count": len(verdict.losses), **verdict.scores},
             "notes": notes + problems,
         }
         description = folder.Description(self._as_json(), material.columns, topics, training)

@@ -1,4 +1,5 @@
 import copy
+import pickle
 import random
 
 import numpy as np
@@ -131,6 +132,8 @@ def test_merging_adds_probabilities_and_old_labels_still_apply(model):
     assert merged.evaluate(TEST)["document_accuracy"] > 0.95
     with pytest.raises(InputError, match="no topic 'birds'"):
         merged.rename({"birds": "x"})
+    with pytest.raises(InputError, match="all topics into one"):
+        merged.rename({"cars": "nature"})
 
 
 def test_one_seed_gives_one_model_and_leaves_global_state_alone():
@@ -142,7 +145,7 @@ def test_one_seed_gives_one_model_and_leaves_global_state_alone():
     first = weights(3)
     assert random.getstate() == state
     random.random()
-    assert_array_equal(weights(3), first)
+    assert_array_equal(weights(np.int64(3)), first)
     assert not np.array_equal(weights(4), first)
 
 
@@ -173,9 +176,24 @@ def test_further_training_learns_new_words_and_keeps_the_old(model):
     assert model.predict(new_words)["predicted_topic"][0] == ""
     trained = copy.copy(model).rename({"cars": "traffic"}).partial_fit(further, verbose=False)
     assert trained.predict(new_words)["predicted_topic"][0] == "traffic"
-    assert trained.evaluate(TEST)["document_accuracy"] > 0.95
+    before, after = (m.evaluate(TEST)["document_accuracy"] for m in (model, trained))
+    assert after > before - 0.03
     assert any("vans" in word for word in trained.topics(top=40)["words"][1])
     assert model.predict(new_words)["predicted_topic"][0] == ""
+
+
+@pytest.mark.filterwarnings("error::keras_llda.TopicWarning")
+def test_further_training_learns_from_one_document_a_class(model):
+    further = pd.DataFrame(
+        {"author": list("xyz"), "text": ["wren", "van", "soup"], "label": ["birds", "cars", "food"]}
+    )
+    trained = copy.copy(model).partial_fit(further, verbose=False)
+    assert trained.predict(further)["predicted_topic"].tolist() == ["birds", "cars", "food"]
+
+
+def test_a_model_that_has_predicted_can_be_pickled(model):
+    before = model.predict(TEST)
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(model)).predict(TEST), before)
 
 
 def test_further_training_refuses_a_new_class(model):
@@ -201,6 +219,8 @@ def test_further_training_refuses_a_new_class(model):
         ({"vocabulary": "words.txt"}, {}, "list of words"),
         ({"vocabulary": ["absent"]}, {}, "No word of the vocabulary"),
         ({"seed_words": {"cars": ["absent"]}}, {}, "No seed word of 'cars'"),
+        ({"prior": np.ones(3)}, {}, "or a dictionary"),
+        ({"unlabelled_weight": 0}, {"label": None}, "every topic needs labels"),
         ({"prior": {"cars": 1}}, {}, "a share for each topic"),
     ],
 )
@@ -216,6 +236,10 @@ def test_mistakes_are_named(settings, changes, message):
         (planted().assign(label=" "), "holds no labels"),
         (planted().assign(label="x"), "only label is 'x'"),
         (planted().assign(text="..."), "hold no words"),
+        (
+            planted().pipe(lambda f: f.assign(text=f["text"].mask(f["label"] == "cars"))),
+            "'cars' is",
+        ),
         ("posts.csv", "Give a table"),
     ],
 )

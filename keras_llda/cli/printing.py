@@ -33,15 +33,20 @@ def print_topics(records: list[dict[str, Any]]) -> None:
 def print_training(description: Description) -> None:
     print_topics(description.topics.records(top=8))
     held_out = description.training["held_out"]
-    where = f"on {held_out['documents']:,} held-out documents"
     epochs = description.training["settings"]["epochs"]
-    print(
-        f"\nEpochs: {epochs}" + ("" if epochs else " (it keeps the weights that it started from)")
-    )
-    if "accuracy" in held_out:
-        print(f"Validation accuracy: {held_out['accuracy']:.1%} {where}")
+    print(f"\nEpochs: {epochs}" + ("" if epochs else " (it keeps the weights it started from)"))
+    count = f"{held_out['count']:,} held-out"
+    accuracies = [
+        f"{held_out[score]:.1%} of {level}"
+        for score, level in (("accuracy", "documents"), ("item_accuracy", "items"))
+        if score in held_out
+    ]
+    if accuracies:
+        print(f"Validation accuracy: {', '.join(accuracies)} ({count} labels)")
     elif "context_gain" in held_out:
-        print(f"Context gain: {held_out['context_gain']:.3f} nats {where} (0 is chance)")
+        print(
+            f"Context gain: {held_out['context_gain']:.3f} nats on {count} documents (0 is chance)"
+        )
 
 
 def print_changes(settings: dict[str, Any]) -> None:

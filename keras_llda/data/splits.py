@@ -18,7 +18,7 @@ def label_folds(corpus: Corpus, seed: int) -> list[np.ndarray]:
     folds = stratified_folds(documents, corpus.labels[documents], num_folds, seed)
     held_out = sum(map(len, folds))
     # A few documents that leave out many classes would favour a model that ignores those.
-    if held_out < min(0.9 * len(documents), _ENOUGH / 8):
+    if held_out < min(0.8 * len(documents), _ENOUGH / 8):
         return []
     return folds[: math.ceil(_ENOUGH * num_folds / max(held_out, 1))]
 

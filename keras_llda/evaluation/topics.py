@@ -78,6 +78,8 @@ class TopicTable:
         return records
 
     def renamed(self, changes: Mapping[Any, Any]) -> Self:
+        if not isinstance(changes, Mapping):
+            raise InputError(f"Give the names as {{old: new}}. Received: {changes!r:.80}")
         current, wanted = numbered(self.names), {}
         for old, new in changes.items():
             if name_key(old) not in current:
@@ -90,6 +92,8 @@ class TopicTable:
         names = [wanted.get(name_key(name), name) for name in self.names]
         # Names that differ only as labels may, such as 3 and "3", are one name.
         first = numbered(names)
+        if len(first) < 2:
+            raise InputError("That would merge all topics into one. Keep at least two.")
         return dataclasses.replace(self, names=[names[first[name_key(name)]] for name in names])
 
     def __add__(self, other: Self) -> Self:

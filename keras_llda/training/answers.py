@@ -24,6 +24,10 @@ class Answerer:
         self.network = network
         self._predictors: dict[Any, Predictor] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Traced functions cannot be copied or pickled."""
+        return {"network": self.network, "_predictors": {}}
+
     def __call__(
         self, corpus: Corpus, levels: tuple[str, ...], full: tuple[str, ...] = ()
     ) -> dict[str, Answers]:

@@ -65,7 +65,7 @@ class Material(NamedTuple):
 def seeded(seed: int) -> Iterator[None]:
     """Keras draws the seed of each unseeded layer from `random`, which is put back afterwards."""
     state = random.getstate()
-    random.seed(seed)
+    random.seed(int(seed))
     try:
         yield
     finally:
@@ -83,6 +83,12 @@ def new_trainer(
     encoder = _encoder(material, len(names), settings, seed_words)
     corpus = material.prepared(encoder)
     counts = label_counts(corpus, len(names))
+    labels = np.union1d(material.raw.labels, material.raw.item_labels)
+    if empty := [names[k] for k in labels if k >= 0 and not counts[k]]:
+        raise InputError(
+            f"Everything with the label(s) {listed(empty)} is empty or has no known word, so there "
+            "is nothing to learn them from. Remove those labels, or fill the rows in."
+        )
     plan = make_plan(settings, corpus, encoder, names, counts)
     network = (MajorityVote if plan.objective == "mlp" else LogisticLDA)(
         encoder,

@@ -42,11 +42,8 @@ def further_trainer(
     if not corpus.masses.any():
         raise InputError("The new documents hold nothing that the model can read.")
     counts = label_counts(corpus, network.num_topics)
-    absent = [
-        n
-        for n, old, new in zip(topics.names, topics.label_counts, counts, strict=True)
-        if old and not new
-    ]
+    before, now = (np.bincount(topics.merged_numbers, n) for n in (topics.label_counts, counts))
+    absent = [topics.merged_names[k] for k in np.flatnonzero((before > 0) & (now == 0))]
     if absent and counts.any():
         warnings.warn(
             f"No new document has the label(s) {listed(absent)}, so the model may partly forget "
@@ -56,7 +53,7 @@ def further_trainer(
         )
     plan = make_plan(settings, corpus, encoder, topics.first_names, counts + topics.label_counts)
     copy = sibling(network, encoder=encoder)
-    return Trainer(copy, corpus, settings, plan, None, recalibrate=False, **options)
+    return Trainer(copy, corpus, settings, plan, None, continues=True, **options)
 
 
 def _copy(encoder: LinearEncoder, material: Material, grow: bool) -> LinearEncoder:

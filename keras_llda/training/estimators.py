@@ -13,6 +13,7 @@ from keras_llda.encoders.base import LinearEncoder
 
 _MOST_ROWS_FOR_SVD = 50_000
 _FEWEST_DIRECTIONS = 100
+_LEAST_VARIANCE = 0.01
 
 
 class Estimator:
@@ -101,7 +102,9 @@ class VectorEstimator(Estimator):
         between = (means * masses / masses.sum()) @ means.T
         # Means from a few documents overstate the spread between topics: keep what is positive.
         values, axes = linalg.eigh(self._covariance - between)
-        slopes = axes @ ((axes.T @ means) / (np.maximum(values, 0) + smoothing)[:, None])
+        values = np.maximum(values, 0)
+        values += smoothing * max(values.mean(), _LEAST_VARIANCE)
+        slopes = axes @ ((axes.T @ means) / values[:, None])
         kernel = np.vstack([slopes, -0.5 * (slopes * means).sum(axis=0)])
         return (0.5 * (kernel - kernel.mean(axis=1, keepdims=True))).astype(np.float32)
 

@@ -13,12 +13,14 @@ from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.encoders import WordEncoder
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.training.calibration import Calibrated, fit_calibration
+from keras_llda.training.plan import label_counts
 from keras_llda.training.predictions import Arrays, Predictor, SortedBatches
 
 # The scales that held-out documents usually ask for, of ψ(α̂), f + ψ(α̂) and f.
 _USUAL_SCALES = {"document": 3.2, "item": 1.0, "item_alone": 2.0}
 _MOST_ITEM_CELLS = 400_000
 _FEWEST_TO_DOUBT = 20
+_NEAR_GUESSING = 0.95
 _GLIMPSE_ITEMS, _GLIMPSES = 4, 4
 _SCALES = np.geomspace(0.25, 32, 22)
 # The share of documents whose halves are taken to be unrelated, so that none can cost much.
@@ -26,7 +28,7 @@ _UNRELATED = 0.01
 
 
 class Verdict(NamedTuple):
-    losses: np.ndarray  # one a held-out document; lower is better
+    losses: np.ndarray  # one a held-out document or label; lower is better
     scores: dict[str, float]  # for people
 
     @property
@@ -57,14 +59,13 @@ class LabelJudge:
     """Scores by the Brier loss after calibration, which follows accuracy but is less noisy.
 
     Args:
-        label_counts: How often each topic occurs among the labels.
-        prior: The shares that the calibrated model should expect, which may differ from those.
+        corpus: All the documents, held out or not.
+        prior: The shares that the calibrated model should expect. The labels' may differ.
     """
 
-    def __init__(
-        self, model: LogisticLDA, label_counts: np.ndarray, prior: Sequence[float]
-    ) -> None:
-        counts = np.maximum(label_counts, 0.5)
+    def __init__(self, model: LogisticLDA, corpus: Corpus, prior: Sequence[float]) -> None:
+        self._has_item_labels = (corpus.item_labels != UNKNOWN).any()
+        counts = np.maximum(label_counts(corpus, model.num_topics), 0.5)
         self.model, self.shares = model, counts / counts.sum()
         self._prior_shift = np.log(prior / self.shares)
         self._predict = Predictor(self._raw_beliefs)
@@ -84,10 +85,11 @@ class LabelJudge:
         corpus, beliefs = batches.corpus, self._predict(batches)
         one_hot = np.eye(len(self.shares) + 1, dtype=np.float32)[:, :-1]  # row −1 is all zeros
         targets, item_labels = one_hot[corpus.labels], corpus.item_labels
-        has_item_labels = (item_labels != UNKNOWN).any()
-        if has_item_labels:
+        documents = corpus.labels != UNKNOWN
+        is_own = {"document": documents, "item": item_labels != UNKNOWN}
+        if self._has_item_labels:
             votes = normalize(corpus.membership @ one_hot[item_labels], "l1")
-            targets = np.where(corpus.labels[:, None] == UNKNOWN, votes, targets)
+            targets = np.where(documents[:, None], targets, votes)
         else:
             item_labels = corpus.labels[corpus.item_documents]
         items = np.flatnonzero((item_labels != UNKNOWN) & (corpus.weights > 0))
@@ -96,30 +98,36 @@ class LabelJudge:
         return {
             "document": beliefs["document"][documents],
             "document_targets": targets[documents],
+            "document_is_own": is_own["document"][documents],
             "item": beliefs["item"][items],
             "item_alone": beliefs["item_alone"][items],
             "item_targets": one_hot[item_labels[items]],
+            "item_is_own": is_own["item"][items],
         }
 
     def verdict(self, observations: Sequence[Arrays]) -> Verdict:
-        seen = _join(observations)
-        targets = seen["document_targets"]
-        if not len(targets) or not np.isfinite(seen["document"]).all():
-            return Verdict(np.full(len(targets), np.inf), {})
-        probabilities = np.exp(self._fit("document", seen).log_probabilities(seen["document"]))
-        accuracy = targets[np.arange(len(targets)), probabilities.argmax(axis=1)].mean()
-        losses = np.square(probabilities - targets).sum(axis=1)
-        return Verdict(losses, {"accuracy": float(accuracy)})
+        """Has a loss for each document and each item with a label of its own."""
+        seen, losses, scores = _join(observations), [np.zeros(0)], {}
+        for level, score in (("document", "accuracy"), ("item", "item_accuracy")):
+            own = seen[f"{level}_is_own"]
+            if not np.isfinite(seen[level]).all():
+                losses.append(np.full(own.sum(), np.inf))
+            elif own.any():
+                targets = seen[f"{level}_targets"][own]
+                probabilities = np.exp(self._fit(level, seen).log_probabilities(seen[level][own]))
+                losses.append(np.square(probabilities - targets).sum(axis=1))
+                scores[score] = float(np.mean(probabilities.argmax(1) == targets.argmax(1)))
+        return Verdict(np.concatenate(losses), scores)
 
     def doubts(self, verdict: Verdict) -> list[str]:
         """Says so if the labels could not be learnt."""
-        guessing = 1 - self.shares @ self.shares
         if not len(verdict.losses):
             return [
-                "Many classes have a single label, so accuracy could not be checked and the "
-                "probabilities are not calibrated. Label a few more documents of each class."
+                "Many classes have a single labelled document, so accuracy could not be checked "
+                "and the probabilities are not calibrated. Label a few more of each class."
             ]
-        if verdict.beats(Verdict(np.full(len(verdict.losses), guessing), {})):
+        guessing = 1 - self.shares @ self.shares
+        if verdict.beats(Verdict(np.full(len(verdict.losses), _NEAR_GUESSING * guessing), {})):
             return []
         return [
             "On held-out documents the model is not clearly better than guessing from the class "

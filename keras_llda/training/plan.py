@@ -24,6 +24,8 @@ class _Usual(NamedTuple):
 
 
 _DISCOVERY = _Usual(0.2, 0.5, 3)
+# An item that is its own context would only talk itself into certainty.
+_LONE_ITEMS = _Usual(0.5, 0.25, 0)
 _CLASSES: dict[type, _Usual] = {
     # More updates would let a text's commonest topic drown the few words that tell it apart.
     WordEncoder: _Usual(0.5, 1.0, 1),
@@ -42,7 +44,7 @@ class Plan:
     smoothing: float
     clusters: str  # what the counted start sorts first: "documents" or "items"
     discovers_in_groups: bool  # some topic has no labels, and some document has several rows
-    shares_known: bool  # the prior is the user's or the labels', so more than a guess
+    shares: str  # what EM holds the unlabelled documents to: "prior", "estimated" or "free"
     unlabelled_weight: float
     concentration: float
     label_weight: float  # when predicting
@@ -63,10 +65,10 @@ class Plan:
 
 
 def label_counts(corpus: Corpus, num_topics: int) -> np.ndarray:
-    """Counts each topic's labelled documents, or its labelled items if it has none of those."""
+    """Counts each topic's labelled documents, or else its labelled items, but no empty ones."""
     documents, items = (
         np.bincount(labels[labels != UNKNOWN], minlength=num_topics)
-        for labels in (corpus.labels, corpus.item_labels)
+        for labels in (corpus.labels[corpus.masses > 0], corpus.item_labels[corpus.weights > 0])
     )
     return np.where(documents > 0, documents, items)
 
@@ -87,10 +89,13 @@ def make_plan(
         if not all_named:
             raise InputError(
                 f"{objective} training needs labels for every topic. Give a label column and no "
-                "further topics, or use the variational objective."
+                f"further topics, or leave {'model' if objective == 'mlp' else 'objective'} out."
             )
         if settings.balance is not None:
             raise InputError("balance applies to the online and variational objectives only.")
+
+    if settings.unlabelled_weight == 0 and not all_named:
+        raise InputError("With unlabelled_weight 0, every topic needs labels. Leave it out.")
 
     # A sparse optimiser needs a sparse table, and weights that are nearly right already.
     sparse = not (isinstance(encoder, VectorEncoder) or settings.hidden_units)
@@ -114,7 +119,8 @@ def make_plan(
         balance = 20.0
     usual = _DISCOVERY
     if all_named:
-        usual = _CLASSES[type(encoder)]
+        has_context = isinstance(encoder, WordEncoder) or corpus.sizes.mean() >= 1.5
+        usual = _CLASSES[type(encoder)] if has_context else _LONE_ITEMS
     elif isinstance(encoder, VectorEncoder):
         usual = usual._replace(smoothing=_CLASSES[VectorEncoder].smoothing)
     automatic: dict[str, Any] = {
@@ -141,7 +147,7 @@ def make_plan(
         start=settings.start,
         clusters="items" if in_groups and has_few_documents else "documents",
         discovers_in_groups=in_groups,
-        shares_known=all_named or settings.prior is not None,
+        shares="prior" if settings.prior is not None else "estimated" if all_named else "free",
         # A label teaches only if it outweighs the document's items.
         training_label_weight=settings.label_weight or (20 * typical_mass if counts.any() else 1.0),
         prior=tuple(_prior(settings.prior, counts, names).tolist()),
@@ -165,11 +171,8 @@ def _prior(
         shares = np.array([check_number("A share of prior", given[str(name)]) for name in names])
     elif prior == "uniform" or (prior is None and not counts.all()):
         shares = np.ones(len(names))
-    elif prior in (None, "labels") and counts.all():
+    elif counts.all():
         shares = counts.astype(float)
     else:
-        raise InputError(
-            "prior must be 'uniform', 'labels' (if every topic has labels), or a share for each "
-            f"topic's name. Received: {prior!r}"
-        )
+        raise InputError("The prior 'labels' needs labels for every topic.")
     return shares / shares.sum()

@@ -59,9 +59,14 @@ class Start:
         if plan.clusters == "documents":
             free_rows = estimator.documents[free]
             beliefs = self._first_guess(known_rows, known, free_rows, plan.clusters)
+            shares = np.array(plan.prior)
+            if plan.shares == "estimated":
+                # People label a few of each class, so the labels' own shares may say nothing.
+                votes = free_rows @ estimator.kernel(known_rows, known, plan.smoothing)
+                shares = np.bincount(votes.argmax(axis=1), minlength=len(shares)) + 1.0
             for _ in range(_EM_ROUNDS):
-                if plan.shares_known:
-                    beliefs = _match_shares(beliefs, np.array(plan.prior))
+                if plan.shares != "free":
+                    beliefs = _match_shares(beliefs, shares / shares.sum())
                 kernel = maximize(free_rows, beliefs)
                 beliefs = softmax(estimator.sharpness * (free_rows @ kernel), axis=1)
         if not plan.discovers_in_groups:

@@ -17,6 +17,7 @@ import numpy as np
 
 from keras_llda.data.corpus import Corpus
 from keras_llda.data.splits import completion_folds, label_folds
+from keras_llda.encoders import WordEncoder
 from keras_llda.errors import InputError
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.progress import progress_bar
@@ -32,6 +33,8 @@ from keras_llda.training.start import Start
 _MOST_EPOCHS = {"counts": 10, "random": 100}
 # From random weights, the topics stay alike for many epochs before they part.
 _PATIENCE = {"counts": 2, "random": 10}
+_UNJUDGED_FURTHER_EPOCHS = 3
+_MUCH_WORSE = 0.1
 _ATTEMPTS = 3
 _MANY_ITEMS = 10
 _MOST_DIAGNOSED = 5000
@@ -57,7 +60,8 @@ class Trainer:
 
     Args:
         start: None to begin from the weights that the network has.
-        recalibrate: False to keep the calibration that the network has.
+        continues: Whether it is trained already. It then keeps its calibration, and is not
+            diagnosed by new documents, which may well be all of one kind.
         glimpse: As for `CompletionJudge`, to compare numbers of topics.
     """
 
@@ -69,13 +73,13 @@ class Trainer:
         plan: Plan,
         start: Start | None,
         *,
-        recalibrate: bool = True,
+        continues: bool = False,
         glimpse: bool = False,
         watchers: Watchers = lambda run: [],
         verbose: bool = False,
     ) -> None:
         self.network, self.corpus, self.settings, self.plan = network, corpus, settings, plan
-        self.start, self.recalibrate = start, recalibrate
+        self.start, self.continues = start, continues
         self.watchers, self.verbose = watchers, verbose
         self.notes: list[str] = []
         self._first_weights = network.encoder.get_weights()
@@ -85,7 +89,7 @@ class Trainer:
         by_labels = plan.needs_labels or label_counts(corpus, network.num_topics).all()
         self.judge: Judge = CompletionJudge(network, plan.seed, glimpse)
         if by_labels:
-            self.judge = LabelJudge(network, label_counts(corpus, network.num_topics), plan.prior)
+            self.judge = LabelJudge(network, corpus, plan.prior)
         self._folds = [
             _Fold(np.setdiff1d(self._all, fold), self.judge.prepare(corpus.subset(fold)))
             for fold in (label_folds if by_labels else completion_folds)(corpus, plan.seed)
@@ -107,7 +111,12 @@ class Trainer:
             self.plan, change = remedy
             self.notes.append(f"{fault.what}, so training began again with {change}.")
         plan = dataclasses.replace(self.plan, epochs=epochs)
-        problems = [fault.advice(plan, by_training)] if fault else self.judge.doubts(verdict)
+        problems = [] if self.continues else self.judge.doubts(verdict)
+        # Where training is not to blame, the judge knows better what is.
+        if fault and (by_training or not problems):
+            problems = [fault.advice(plan, by_training)]
+        if self.continues and epochs == 0 and self.plan.epochs is None:
+            self.notes.append("Training made held-out new documents worse, so the weights stay.")
         if fault is diagnosis.NOT_FINITE and self._diagnose() is diagnosis.NOT_FINITE:
             raise InputError(problems[0])
         return Outcome(plan, verdict, self.notes, problems)
@@ -163,8 +172,14 @@ class Trainer:
             return [{"clusters": "items"}] if could_mix and self.plan.clusters != "items" else []
         if self.settings.smoothing is None:
             changes += [{"smoothing": self.plan.smoothing * factor} for factor in (0.25, 4)]
-        if self.settings.unlabelled_weight is None and not self.corpus.supervised[self._all].all():
-            changes += [{"unlabelled_weight": weight} for weight in (1.0, 0.0)]
+        if self.corpus.supervised[self._all].all():
+            return changes
+        # Counts more even than chance would leave them were chosen, and say nothing of the shares.
+        counts = label_counts(self.corpus, self.network.num_topics)
+        if self.plan.shares == "estimated" and counts.var() > counts.mean() / 4:
+            changes.insert(0, {"shares": "prior"})
+        if self.settings.unlabelled_weight is None:
+            changes.append({"unlabelled_weight": 0.0})
         return changes
 
     def _choose_epochs(self, fitter: Fitter) -> tuple[int, Verdict, bool]:
@@ -181,7 +196,9 @@ class Trainer:
             curves.append(curve.observations)
             most = len(curve.observations) - 1
         if not curves:
-            unjudged = 0 if self.plan.start == "counts" else most
+            unjudged = most if self.plan.start == "random" else 0
+            if self.continues:
+                unjudged = _UNJUDGED_FURTHER_EPOCHS
             return (unjudged if fixed is None else fixed), Verdict(np.zeros(0), {}), finite
 
         by_epoch = list(zip(*curves, strict=False))
@@ -192,6 +209,14 @@ class Trainer:
             best = min(range(1, len(verdicts)), key=lambda epoch: verdicts[epoch].loss, default=0)
             if verdicts[0].beats(verdicts[best]):
                 best = 0
+        elif (
+            verdicts[0].beats(verdicts[best])
+            and verdicts[best].loss > verdicts[0].loss + _MUCH_WORSE
+        ):
+            self.notes.append(
+                "Held-out results were much better before training than after it. Lower "
+                "learning_rate, or leave epochs out."
+            )
         if math.isfinite(verdicts[best].loss):
             self._calibrate(by_epoch[best])
         return (best if fixed is None else fixed), verdicts[best], finite
@@ -216,16 +241,25 @@ class Trainer:
         return not guard.failed
 
     def _calibrate(self, observations: Sequence[Arrays]) -> None:
-        if self.recalibrate:
+        if not self.continues:
             self.judge.calibrate(observations)
 
     def _diagnose(self) -> diagnosis.Fault | None:
         sample = self.corpus.subset(self._all[:: 1 + len(self._all) // _MOST_DIAGNOSED])
 
-        def probabilities(x: dict[str, Any]) -> dict[str, Any]:
-            batch = self.network._encode(x)
-            beliefs = self.network.calibration(self.network._infer(batch.logits, batch.weights))
-            return {"document": keras.ops.softmax(beliefs.document)}
+        def diagnose(level: str) -> diagnosis.Fault | None:
+            def probabilities(x: dict[str, Any]) -> dict[str, Any]:
+                batch = self.network._encode(x)
+                beliefs = self.network.calibration(self.network._infer(batch.logits, batch.weights))
+                return {level: keras.ops.softmax(getattr(beliefs, level))}
 
-        beliefs = Predictor(probabilities)(SortedBatches(sample))["document"]
-        return diagnosis.diagnose(beliefs, self.plan.prior)
+            beliefs = Predictor(probabilities)(SortedBatches(sample))[level]
+            return diagnosis.diagnose(beliefs, self.plan.prior)
+
+        fault = diagnose("document")
+        if fault is None or fault is diagnosis.NOT_FINITE:
+            return fault
+        if self.continues:
+            return None
+        # Documents that mix the topics in the same way look alike, however good the topics are.
+        return fault if isinstance(self.network.encoder, WordEncoder) else diagnose("item")

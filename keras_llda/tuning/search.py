@@ -88,7 +88,7 @@ class Search:
 
     def _chosen_topics(self) -> dict[str, Any]:
         scores = self._topic_scores()
-        return {"num_topics": max(scores, key=scores.__getitem__)} if scores else {}
+        return {"num_topics": space.best_num_topics(scores)} if scores else {}
 
     def _try_next(self, deadline: float) -> bool:
         """Returns whether the trial ended in time."""

@@ -12,23 +12,32 @@ _NETWORKS = ("128", "256", "512", "1024", "1024 512", "512 256", "256 128", "512
 _MOST_WEIGHTS = 10_000_000
 # Twice as many topics must gain 2**0.2 times as much, which is 15% more.
 _TOPIC_COST = 0.2
+_NOISE = 0.02
 
 
 def topics_score(context_gain: float, num_topics: int) -> float:
     return context_gain / num_topics**_TOPIC_COST if context_gain > 0 else -num_topics
 
 
+def best_num_topics(scores: Mapping[int, float]) -> int:
+    """The smallest K that is as good as any, but for noise."""
+    top = max(scores.values())
+    return min(count for count, score in scores.items() if score >= top - _NOISE * abs(top))
+
+
 def next_num_topics(scores: Mapping[int, float], least: int, most: int) -> int | None:
     """Doubles K until two steps gain nothing, then halves the gaps beside the best K."""
     if not scores:
         return least
-    best = max(scores, key=scores.__getitem__)
+    best = best_num_topics(scores)
     if max(scores) < min(4 * best, most):
         return min(2 * max(scores), most)
     below = max((count for count in scores if count < best), default=best)
     above = min((count for count in scores if count > best), default=best)
-    farther = max(below, above, key=lambda count: abs(count - best))
-    return (best + farther) // 2 if abs(farther - best) > max(1, best / 10) else None
+    wide = [count for count in (below, above) if abs(count - best) > max(1, best / 10)]
+    if not wide:
+        return None
+    return (best + max(wide, key=lambda count: max(count / best, best / count))) // 2
 
 
 def draw_settings(

@@ -167,12 +167,19 @@ def test_vocabulary_and_predictions_survive_saving_in_a_process_with_an_ascii_lo
         assert_allclose(probabilities, expected, atol=1e-6)
 
 
-def test_vectors_are_standardised_and_a_constant_dimension_stays_0(rng, tmp_path):
+def test_only_dimensions_in_other_units_are_rescaled():
+    spreads = [1e-4, 1, 1, 2, 1e4]
+    vectors = floats(np.outer([-1, 1], spreads))
+    features = VectorEncoder.from_corpus(Corpus.from_rows(vectors), 2).features(vectors).numpy()
+    assert_allclose(features.std(axis=0), [1 / 3, 1, 1, 2, 3, 0], atol=1e-5)
+
+
+def test_vectors_are_centred_and_a_constant_dimension_stays_0(rng, tmp_path):
     vectors = floats(rng.normal([5, -3, 7], [2, 10, 0], (50, 3)))
     encoder = VectorEncoder.from_corpus(Corpus.from_rows(vectors), 2, hidden_units=[4])
     features = encoder.features(vectors).numpy()
     assert_allclose(features.mean(axis=0), [0, 0, 0, 1], atol=1e-5)
-    assert_allclose(features.std(axis=0), [1, 1, 0, 0], atol=1e-5)
+    assert_allclose(features[:, 2], 0)
 
     LogisticLDA(encoder, 2).save(tmp_path / "model.keras")
     outputs = keras.saving.load_model(tmp_path / "model.keras")(vectors[None])

@@ -51,6 +51,7 @@ def test_planted_topics_are_recovered_from_words_and_from_vectors():
 def test_topics_are_found_among_the_items_of_a_few_mixed_documents():
     frame = planted((1, 1, 1, 1), items=80, signal=0.9, stray=1)
     model = TopicModel(num_topics=4).fit(frame, **GROUPED)
+    assert "alike" not in str(model._fitted.description.training["notes"])
     assert model.evaluate(frame, item_label="item_label")["item_nmi"] > 0.8
 
 
@@ -75,6 +76,39 @@ def test_unlabelled_documents_help_a_few_labels():
             for rows in (frame, frame.dropna())
         )
     assert both > max(0.9, alone + 0.05)
+
+
+def test_as_many_labels_for_each_class_do_not_make_the_classes_equal():
+    frame, test = few_labels(planted((200, 20, 20), seed=1)), planted((200, 20, 20), seed=9)
+    with warnings.catch_warnings(action="ignore", category=TopicWarning):
+        model = TopicModel().fit(frame, label="label", **GROUPED)
+    assert model.evaluate(test)["document_accuracy"] > 0.92
+
+
+def test_clusters_of_points_in_a_plane_are_found():
+    centres = np.repeat([(0, 0), (10, 0), (0, 10), (10, 10), (5, 5)], 60, axis=0)
+    points = centres + np.random.default_rng(0).normal(size=centres.shape)
+    frame = pd.DataFrame({"vector": list(points), "label": np.arange(300) // 60})
+    model = fit_quietly(frame, {"num_topics": 5}, text=None, group_by=None, vector="vector")
+    assert model.evaluate(frame, label="label")["document_nmi"] > 0.95
+
+
+def test_item_labels_are_validated_as_items():
+    model = fit_quietly(
+        planted((10,) * 3, items=30, stray=1), {"epochs": 0}, item_label="item_label"
+    )
+    held_out = model._fitted.description.training["held_out"]
+    test = planted((10,) * 3, items=30, stray=1, seed=1)
+    assert set(held_out) == {"count", "item_accuracy"}
+    assert held_out["item_accuracy"] == pytest.approx(
+        model.evaluate(test)["item_accuracy"], abs=0.1
+    )
+
+
+def test_training_that_spoils_the_start_is_reported():
+    with pytest.warns(TopicWarning) as caught:
+        TopicModel(learning_rate=1e30, epochs=1).fit(planted(), label="label", **GROUPED)
+    assert "much better before training" in str(caught[0].message)
 
 
 def test_misleading_unlabelled_documents_are_left_out():
@@ -157,16 +191,16 @@ def test_noise_is_reported_without_labels():
 
 def test_identical_documents_are_reported():
     frame = planted().assign(text="the same words again")
-    with pytest.warns(TopicWarning, match="more varied documents"):
+    with pytest.warns(TopicWarning, match=r"may be noise|more varied documents"):
         TopicModel(num_topics=3).fit(frame, **GROUPED)
 
 
 def test_training_begins_again_after_a_collapse(monkeypatch):
     monkeypatch.setattr(
-        building, "make_plan", lambda *given: dataclasses.replace(make_plan(*given), balance=5.0)
+        building, "make_plan", lambda *given: dataclasses.replace(make_plan(*given), balance=1.0)
     )
-    model = TopicModel(num_topics=3, start="random", concentration=2.0)
-    with pytest.warns(TopicWarning, match="one topic, so training began again with balance 25"):
+    model = TopicModel(num_topics=3, start="random", epochs=40)
+    with pytest.warns(TopicWarning, match="one topic, so training began again with balance 5"):
         model.fit(long_texts(), text="text", verbose=False)
     assert model.evaluate(long_texts(seed=1), label="label")["document_nmi"] > 0.8
 

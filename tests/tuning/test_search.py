@@ -57,6 +57,7 @@ def test_a_spent_budget_still_gives_a_model_and_says_what_is_open():
     with pytest.warns(TopicWarning, match="before it had settled num_topics"):
         model = TopicModel().tune(long_texts(), text="text", minutes=1e-6, verbose=False)
     assert model.num_topics == len(model.topics()) == 2
+    assert model.tune(long_texts(), text="text", trials=5, verbose=False).num_topics == 3
 
 
 def test_another_file_is_not_taken_for_a_journal(tmp_path):
