@@ -21,6 +21,7 @@ _USUAL_SCALES = {"document": 3.2, "item": 1.0, "item_alone": 2.0}
 _MOST_ITEM_CELLS = 400_000
 _FEWEST_TO_DOUBT = 20
 _NEAR_GUESSING = 0.95
+_STRAY_SHARE = 0.1
 _GLIMPSE_ITEMS, _GLIMPSES = 4, 4
 _SCALES = np.geomspace(0.25, 32, 22)
 # The share of documents whose halves are taken to be unrelated, so that none can cost much.
@@ -103,6 +104,7 @@ class LabelJudge:
             "item_alone": beliefs["item_alone"][items],
             "item_targets": one_hot[item_labels[items]],
             "item_is_own": is_own["item"][items],
+            "item_may_stray": (~is_own["item"] & (corpus.sizes > 1)[corpus.item_documents])[items],
         }
 
     def verdict(self, observations: Sequence[Arrays]) -> Verdict:
@@ -151,6 +153,11 @@ class LabelJudge:
         if kind == "document":
             usual = _usual_document_scale(self.model)
             targets = seen["document_targets"]
+        elif kind == "item" and len(targets) and self.model._has_context:
+            # Some items stray from their document's label, and then only they tell their topic.
+            alone = np.exp(self._fit("item_alone", seen).log_probabilities(seen["item_alone"]))
+            stray = _STRAY_SHARE * seen["item_may_stray"][:, None]
+            targets = (1 - stray) * targets + stray * alone
         return fit_calibration(seen[kind], targets, self.shares, usual)
 
 
