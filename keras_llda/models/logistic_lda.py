@@ -130,6 +130,11 @@ class LogisticLDA(keras.Model):
         document = label_logits(posterior, self.document_beliefs.label_weight)
         return Beliefs(document, self.item_beliefs(logits, posterior), logits)
 
+    def _raw_beliefs(self, x: Any) -> Beliefs:
+        """Returns a batch's beliefs before calibration and merging."""
+        batch = self._encode(x)
+        return self._infer(batch.logits, batch.weights)
+
     def _name_numbers(self) -> list[int]:
         """Returns the column of the output that each topic is reported in."""
         columns: dict[TopicName, int] = {}

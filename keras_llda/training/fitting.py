@@ -72,8 +72,7 @@ class Fitter:
         self.model.fit(batches, epochs=epochs, callbacks=list(callbacks), shuffle=False, verbose=0)
 
     def _counts(self, x: dict[str, Any]) -> dict[str, Any]:
-        batch = self.model._encode(x)
-        beliefs = keras.ops.softmax(self.model._infer(batch.logits, batch.weights).document)
+        beliefs = keras.ops.softmax(self.model._raw_beliefs(x).document)
         return {"document": beliefs * x["document_size"][:, None]}
 
     def _prime_memory(self, corpus: Corpus) -> None:

@@ -2,10 +2,9 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
@@ -69,11 +68,7 @@ class LabelJudge:
         counts = np.maximum(label_counts(corpus, model.num_topics), 0.5)
         self.model, self.shares = model, counts / counts.sum()
         self._prior_shift = np.log(prior / self.shares)
-        self._predict = Predictor(self._raw_beliefs)
-
-    def _raw_beliefs(self, x: dict[str, Any]) -> dict[str, tf.Tensor]:
-        batch = self.model._encode(x)
-        return self.model._infer(batch.logits, batch.weights)._asdict()
+        self._predict = Predictor(lambda x: model._raw_beliefs(x)._asdict())
 
     def prepare(self, corpus: Corpus) -> SortedBatches:
         return SortedBatches(corpus)
@@ -175,11 +170,7 @@ class CompletionJudge:
 
     def __init__(self, model: LogisticLDA, seed: int, glimpse: bool = False) -> None:
         self.model, self.seed, self.glimpse = model, seed, glimpse
-        self._predict = Predictor(self._raw_beliefs)
-
-    def _raw_beliefs(self, x: dict[str, Any]) -> dict[str, tf.Tensor]:
-        batch = self.model._encode(x)
-        return {"document": self.model._infer(batch.logits, batch.weights).document}
+        self._predict = Predictor(lambda x: {"document": model._raw_beliefs(x).document})
 
     def prepare(self, corpus: Corpus) -> list[SortedBatches]:
         if self.glimpse:

@@ -15,6 +15,7 @@ from keras_llda.settings import Settings
 
 # Enough steps in an epoch to learn from, however small the corpus.
 _FEWEST_STEPS = 20
+_NEED_LABELS = ("discriminative", "mlp")
 
 
 class _Usual(NamedTuple):
@@ -61,7 +62,7 @@ class Plan:
 
     @property
     def needs_labels(self) -> bool:
-        return self.objective in ("discriminative", "mlp")
+        return self.objective in _NEED_LABELS
 
 
 def label_counts(corpus: Corpus, num_topics: int) -> np.ndarray:
@@ -85,7 +86,7 @@ def make_plan(
     objective = settings.objective or ("discriminative" if all_named else "variational")
     if settings.model == "mlp":
         objective = "mlp"
-    if objective in ("discriminative", "mlp"):
+    if objective in _NEED_LABELS:
         if not all_named:
             raise InputError(
                 f"{objective} training needs labels for every topic. Give a label column and no "
@@ -106,7 +107,7 @@ def make_plan(
         learning_rate = 0.003 if settings.start == "counts" or settings.hidden_units else 0.03
 
     rows = corpus.num_documents
-    if objective in ("discriminative", "mlp"):
+    if objective in _NEED_LABELS:
         rows = int(corpus.supervised.sum())
     batch_size = int(np.clip(rows // _FEWEST_STEPS, 8, 64))
     if objective == "online":

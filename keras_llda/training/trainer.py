@@ -249,8 +249,7 @@ class Trainer:
 
         def diagnose(level: str) -> diagnosis.Fault | None:
             def probabilities(x: dict[str, Any]) -> dict[str, Any]:
-                batch = self.network._encode(x)
-                beliefs = self.network.calibration(self.network._infer(batch.logits, batch.weights))
+                beliefs = self.network.calibration(self.network._raw_beliefs(x))
                 return {level: keras.ops.softmax(getattr(beliefs, level))}
 
             beliefs = Predictor(probabilities)(SortedBatches(sample))[level]
