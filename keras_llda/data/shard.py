@@ -4,6 +4,7 @@ import functools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -18,6 +19,14 @@ from keras_llda.data.readers.records import JsonLinesReader
 from keras_llda.data.readers.tfrecord import TFRecordReader
 from keras_llda.data.sources import Stamp, folder_keys
 from keras_llda.errors import InputError
+
+
+class Options(NamedTuple):
+    """What the user has said about the files. Each format takes those that it has a use for."""
+
+    encoding: str | None
+    separator: str | None
+    sheet: str | int | None
 
 
 class Shard:
@@ -103,14 +112,7 @@ class Shard:
 class FileShard(Shard):
     """One file, with the columns that the names of its folders add."""
 
-    def __init__(
-        self,
-        path: Path,
-        names: list[str],
-        is_lone: bool,
-        encoding: str | None,
-        separator: str | None,
-    ) -> None:
+    def __init__(self, path: Path, names: list[str], is_lone: bool, options: Options) -> None:
         self.kind, self.stem = format_of(path), stem_of(path)
         if not os.path.isfile(path):  # noqa: PTH113 (pathlib's raises without permission)
             raise InputError(f"{path} is a pipe or a broken link. Save the table as a file.")
@@ -119,9 +121,9 @@ class FileShard(Shard):
         if not self._stamp.size:
             reader = None
         elif self.kind in SEPARATORS:
-            reader = DelimitedReader(path, names, encoding, separator)
+            reader = DelimitedReader(path, names, options.encoding, options.separator)
         elif self.kind == "JSON Lines":
-            reader = JsonLinesReader(path, encoding)
+            reader = JsonLinesReader(path, options.encoding)
         else:
             reader = ParquetReader(path) if self.kind == "Parquet" else TFRecordReader(path)
         super().__init__(path, reader, is_lazy=self.kind == "TFRecord")

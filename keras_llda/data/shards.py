@@ -14,7 +14,7 @@ from keras_llda.data.readers.cells import joined
 from keras_llda.data.readers.dataset import DatasetReader
 from keras_llda.data.readers.folder import ImageFolderReader
 from keras_llda.data.readers.tfds import TfdsReader
-from keras_llda.data.shard import FileShard, Shard
+from keras_llda.data.shard import FileShard, Options, Shard
 from keras_llda.data.sources import (
     Source,
     default_columns,
@@ -51,6 +51,8 @@ class Shards:
         hints: Like `optional`, but it is no error if no shard has them.
         encoding: Of the text formats. The default is UTF-8.
         separator: Of CSV and TSV. The default is to find it in each file.
+        sheet: Of a workbook: a name in any letter case, or a number from 1. The default is the
+            only sheet that has the columns.
         vectors: A .npy file with a row for each row of the table, for the column that it lacks.
         remembered: Whether `columns` come from a trained model, and so name another table's files.
         numeric: Those of `columns` that hold vectors. By default any may.
@@ -72,6 +74,7 @@ class Shards:
         hints: Sequence[str] = (),
         encoding: str | None = None,
         separator: str | None = None,
+        sheet: str | int | None = None,
         vectors: str | None = None,
         remembered: bool = False,
         numeric: Sequence[str] | None = None,
@@ -79,7 +82,8 @@ class Shards:
         self.files: list[Path] = []
         self.default_columns: dict[str, str] = {}
         entries = entries_of(source)
-        self._shards = self._open(entries, [*columns, *optional, *hints], encoding, separator)
+        options = Options(encoding, separator, sheet)
+        self._shards = self._open(entries, [*columns, *optional, *hints], options)
         self._vector_files = VectorFiles(self._shards, lone_folder(entries), vectors, remembered)
         self._numeric = list(columns if numeric is None else numeric)
         self._columns, self._optional = list(columns), list(optional)
@@ -126,9 +130,7 @@ class Shards:
         if real_path(output) in map(real_path, self.files):
             raise InputError(f"{output} is among the files to read. Write it somewhere else.")
 
-    def _open(
-        self, entries: list, names: list[str], encoding: str | None, separator: str | None
-    ) -> Sequence[Shard]:
+    def _open(self, entries: list, names: list[str], options: Options) -> Sequence[Shard]:
         if any(map(is_dataset, entries)):
             if len(entries) > 1:
                 raise InputError("Give one tf.data.Dataset. Join several with `concatenate`.")
@@ -145,7 +147,7 @@ class Shards:
         self.files = find_files(entries)
         is_lone = len(entries) == len(self.files) == 1
         is_lone = is_lone and Path(entries[0]).name == self.files[0].name
-        return [FileShard(path, names, is_lone, encoding, separator) for path in self.files]
+        return [FileShard(path, names, is_lone, options) for path in self.files]
 
     def _declared(self) -> dict[str, str]:
         """How chunks spell each of the names that were given, if a shard has it."""

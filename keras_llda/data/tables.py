@@ -18,6 +18,7 @@ def read_table(
     *,
     encoding: str | None = None,
     separator: str | None = None,
+    sheet: str | int | None = None,
 ) -> pd.DataFrame:
     """Reads all columns of a local file, in the format that its extension names.
 
@@ -29,8 +30,9 @@ def read_table(
             row. A missing one is no error here: `find_column` reports it.
         encoding: Of a text format. The default is UTF-8, with or without a byte-order mark.
         separator: Of CSV or TSV. The default is to choose among comma, semicolon, tab and `|`.
+        sheet: Of a workbook: its name, or its number from 1.
 
     Raises:
         InputError: If the file cannot be read, or has no rows.
     """
-    return Shards(path, hints=columns, encoding=encoding, separator=separator).frame()
+    return Shards(path, hints=columns, encoding=encoding, separator=separator, sheet=sheet).frame()
