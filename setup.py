@@ -46,6 +46,7 @@ setup(
             *PRETRAINED,
             "hypothesis>=6.100",
             "playwright>=1.50",
+            "polars>=1.20",
             "pytest>=8",
             "pytest-xdist>=3.6",
         ],
