@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import pandas as pd
 import pyarrow as pa
 
 CHUNK_ROWS = 65_536
 CHUNK_BYTES = 16 * 2**20
+
+Row = TypeVar("Row")
 
 
 class Reader(Protocol):
@@ -22,6 +24,20 @@ class Reader(Protocol):
 def piece_bytes() -> int:
     """How much to read at once: a small part of a chunk, so that chunks come out nearly full."""
     return max(1, CHUNK_BYTES // 16)
+
+
+def batched(sized: Iterable[tuple[Row, int]]) -> Iterator[list[Row]]:
+    """Gathers rows, each with its size in bytes, into chunks."""
+    held: list[Row] = []
+    total = 0
+    for row, size in sized:
+        if held and (len(held) == CHUNK_ROWS or total + size > CHUNK_BYTES):
+            yield held
+            held, total = [], 0
+        held.append(row)
+        total += size
+    if held:
+        yield held
 
 
 def regrouped(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -23,6 +23,8 @@ FORMATS = {
     ".jsonl": "JSON Lines",
     ".ndjson": "JSON Lines",
     ".parquet": "Parquet",
+    ".xlsx": "Excel",
+    ".xlsm": "Excel",
     ".tfrecord": "TFRecord",
     ".tfrecords": "TFRecord",
 }
@@ -76,8 +78,12 @@ def _extensions(path: Path) -> tuple[str, str]:
     return name.suffix, ""
 
 
+def extension_of(path: Path) -> str:
+    return _extensions(path)[0]
+
+
 def is_table(path: Path) -> bool:
-    return _extensions(path)[0] in FORMATS
+    return extension_of(path) in FORMATS
 
 
 def compression_of(path: Path) -> str:
@@ -97,9 +103,10 @@ def format_of(path: Path, suggested: Iterable[str] = FORMATS) -> str:
     if not is_table(path):
         raise InputError(
             f"The extension of {path} names no known table format. Use {', '.join(suggested)}, "
-            f"optionally followed by {', '.join(_COMPRESSIONS)}. Save a spreadsheet as CSV."
+            f"optionally followed by {', '.join(_COMPRESSIONS)}. Save any other spreadsheet as "
+            ".xlsx."
         )
-    return FORMATS[_extensions(path)[0]]
+    return FORMATS[extension_of(path)]
 
 
 def open_bytes(path: Path, mode: str) -> contextlib.AbstractContextManager[IO[bytes]]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,15 +30,15 @@ class Cells(NamedTuple):
     column: str
     spellings: list[Name]  # the distinct labels
     codes: np.ndarray  # each row's index into `spellings`, or −1
+    as_typed: Counter[Name]
 
     def numbers(self, topics: Mapping[str, int]) -> np.ndarray:
         """Returns each row's topic, given the topic for each `name_key`."""
         return np.array([*(topics[name_key(s)] for s in self.spellings), UNKNOWN])[self.codes]
 
     def counts(self) -> Counter[Name]:
-        """Returns the number of rows with each spelling."""
-        counts = np.bincount(self.codes[self.codes != UNKNOWN]).tolist()
-        return Counter(dict(zip(self.spellings, counts, strict=True)))
+        """Returns the number of rows with each spelling, spaces around it included."""
+        return self.as_typed
 
 
 def as_name(value: Any) -> Name | None:
@@ -57,7 +57,7 @@ def as_name(value: Any) -> Name | None:
 
 def name_key(name: Name) -> str:
     """What two spellings of one label share, whichever format their files have."""
-    return without_point_zero(unicodedata.normalize("NFC", str(name).strip().casefold()))
+    return without_point_zero(unicodedata.normalize("NFKC", str(name)).strip().casefold())
 
 
 def without_point_zero(text: str) -> str:
@@ -70,11 +70,14 @@ def read_labels(cells: pd.Series) -> Cells:
     is_plain = cells.dtype != object and not isinstance(cells.dtype, pd.ArrowDtype)
     positions, values = cells.factorize() if is_plain else (np.arange(len(cells)), cells)
     spellings: dict[Name, int] = {}
-    codes = [
-        UNKNOWN if name is None else spellings.setdefault(name, len(spellings))
-        for name in map(as_name, values.tolist())
-    ]
-    return Cells(str(cells.name), list(spellings), np.array([*codes, UNKNOWN])[positions])
+    as_typed: Counter[Name] = Counter()
+    codes, counts = [], np.bincount(positions[positions >= 0], minlength=len(values)).tolist()
+    for value, count in zip(values.tolist(), counts, strict=True):
+        name = as_name(value)
+        codes.append(UNKNOWN if name is None else spellings.setdefault(name, len(spellings)))
+        if name is not None:
+            as_typed[str(value) if isinstance(value, str) else name] += count
+    return Cells(str(cells.name), list(spellings), np.array([*codes, UNKNOWN])[positions], as_typed)
 
 
 def check_classes(names: Sequence[Name]) -> None:
@@ -94,10 +97,27 @@ def new_classes(columns: Spellings) -> Classes:
         for spelling, count in counts.items():
             classes.setdefault(name_key(spelling), Counter())[spelling] += count
     if varied := [spellings for spellings in classes.values() if len(set(map(str, spellings))) > 1]:
-        examples = "; ".join(" and ".join(map(repr, spellings)) for spellings in varied[:3])
-        warnings.warn(f"These labels are read as one: {examples}.", TopicWarning, stacklevel=2)
-    names = [classes[key].most_common(1)[0][0] for key in sorted(classes, key=_numbers_first)]
+        plain_first = [sorted(group, key=lambda name: len(str(name))) for group in varied]
+        _notify("These labels are read as one", plain_first)
+    names = [_commonest(classes[key]) for key in sorted(classes, key=_numbers_first)]
+    alike: dict[str, list[Name]] = {}
+    for name in names:
+        alike.setdefault(name_key(name).rstrip(".,;: ") or str(name), []).append(name)
+    if typos := [group for group in alike.values() if len(group) > 1]:
+        _notify("These labels differ only in their last mark, and are kept apart", typos)
     return Classes(names, numbered(names))
+
+
+def _commonest(spellings: Counter[Name]) -> Name:
+    stripped: Counter[Name] = Counter()
+    for spelling, count in spellings.items():
+        stripped[spelling.strip() if isinstance(spelling, str) else spelling] += count
+    return stripped.most_common(1)[0][0]
+
+
+def _notify(notice: str, groups: Sequence[Iterable[Name]]) -> None:
+    examples = "; ".join(" and ".join(map(repr, group)) for group in groups[:3])
+    warnings.warn(f"{notice}: {examples}.", TopicWarning, stacklevel=3)
 
 
 def _numbers_first(key: str) -> tuple[bool, int, str]:

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -32,7 +33,7 @@ def match_name(present: list, name: str) -> str | None:
 
 
 def loose(name: Any) -> str:
-    return str(name).strip().casefold()
+    return unicodedata.normalize("NFC", str(name)).strip().casefold()
 
 
 def no_column(present: Iterable, name: str) -> str:

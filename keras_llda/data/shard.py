@@ -1,4 +1,4 @@
-"""One part of a table: a file, a folder of images or a dataset."""
+"""One part of a table: a file, a folder of images or texts, or a dataset."""
 
 import functools
 import os
@@ -27,6 +27,7 @@ class Options(NamedTuple):
     encoding: str | None
     separator: str | None
     sheet: str | int | None
+    needed: Sequence[str]  # The columns that tell which sheet is meant, unless `sheet` does.
 
 
 class Shard:
@@ -124,6 +125,10 @@ class FileShard(Shard):
             reader = DelimitedReader(path, names, options.encoding, options.separator)
         elif self.kind == "JSON Lines":
             reader = JsonLinesReader(path, options.encoding)
+        elif self.kind == "Excel":
+            from keras_llda.data.readers.excel import ExcelReader  # openpyxl is slow to import.
+
+            reader = ExcelReader(path, names, options.needed, options.sheet)
         else:
             reader = ParquetReader(path) if self.kind == "Parquet" else TFRecordReader(path)
         super().__init__(path, reader, is_lazy=self.kind == "TFRecord")

@@ -13,6 +13,7 @@ from keras_llda.data.names import listed, no_column
 from keras_llda.data.readers.cells import joined
 from keras_llda.data.readers.dataset import DatasetReader
 from keras_llda.data.readers.folder import ImageFolderReader
+from keras_llda.data.readers.text_folder import TEXTS, TextFolderReader
 from keras_llda.data.readers.tfds import TfdsReader
 from keras_llda.data.shard import FileShard, Options, Shard
 from keras_llda.data.sources import (
@@ -20,7 +21,7 @@ from keras_llda.data.sources import (
     default_columns,
     entries_of,
     find_files,
-    folder_of_images,
+    folder_of_items,
     image_roles,
     is_dataset,
     is_tfds,
@@ -43,8 +44,8 @@ class Shards:
     """The files of one table, in any mix of formats.
 
     Args:
-        source: A file, a folder, a glob, or a list of those. Or a folder of images, a finite
-            `tf.data.Dataset` of dictionaries, or "tfds:NAME".
+        source: A file, a folder, a glob, or a list of those. Or a folder of images or of text
+            files, a finite `tf.data.Dataset` of dictionaries, or "tfds:NAME".
         columns: Names that every shard must have. They match as in `find_column`, and every chunk
             spells them as the first shard does. A .npy file may supply one: see `VectorFiles`.
         optional: Names that at least one shard must have. The others get gaps, with a notice.
@@ -55,6 +56,7 @@ class Shards:
             only sheet that has the columns.
         vectors: A .npy file with a row for each row of the table, for the column that it lacks.
         remembered: Whether `columns` come from a trained model, and so name another table's files.
+            They are then its items and any groups, and a folder of text files takes their names.
         numeric: Those of `columns` that hold vectors. By default any may.
 
     Attributes:
@@ -81,12 +83,12 @@ class Shards:
     ) -> None:
         self.files: list[Path] = []
         self.default_columns: dict[str, str] = {}
-        entries = entries_of(source)
-        options = Options(encoding, separator, sheet)
-        self._shards = self._open(entries, [*columns, *optional, *hints], options)
-        self._vector_files = VectorFiles(self._shards, lone_folder(entries), vectors, remembered)
         self._numeric = list(columns if numeric is None else numeric)
-        self._columns, self._optional = list(columns), list(optional)
+        self._columns, self._optional, self._remembered = list(columns), list(optional), remembered
+        entries = entries_of(source)
+        options = Options(encoding, separator, sheet, needed=[*columns, *optional])
+        self._shards = self._open(entries, hints, options)
+        self._vector_files = VectorFiles(self._shards, lone_folder(entries), vectors, remembered)
         self._hints = list(hints) if len(self._shards) > 1 else []
         self._spellings: dict[str, str | None] = {}
 
@@ -130,7 +132,7 @@ class Shards:
         if real_path(output) in map(real_path, self.files):
             raise InputError(f"{output} is among the files to read. Write it somewhere else.")
 
-    def _open(self, entries: list, names: list[str], options: Options) -> Sequence[Shard]:
+    def _open(self, entries: list, hints: Sequence[str], options: Options) -> Sequence[Shard]:
         if any(map(is_dataset, entries)):
             if len(entries) > 1:
                 raise InputError("Give one tf.data.Dataset. Join several with `concatenate`.")
@@ -140,13 +142,22 @@ class Shards:
             if not all(map(is_tfds, entries)):
                 raise InputError("Give either files or tfds: names, not both.")
             return [Shard(Path(entry), TfdsReader(str(entry)), is_lazy=True) for entry in entries]
-        if folder := folder_of_images(entries):
+        folder, kind = folder_of_items(entries, options.needed)
+        if folder and kind is TEXTS:
+            texts = TextFolderReader(folder, options.encoding)
+            if self._remembered and self._columns and not self._numeric:
+                label = next((name for name in hints if name not in self._columns), None)
+                texts.adopt(self._columns, label, options.needed)
+            self.default_columns = texts.roles
+            return [Shard(folder, texts)]
+        if folder:
             images = ImageFolderReader(folder)
             self.default_columns = image_roles(images.names(()))
             return [Shard(folder, images)]
         self.files = find_files(entries)
         is_lone = len(entries) == len(self.files) == 1
         is_lone = is_lone and Path(entries[0]).name == self.files[0].name
+        names = [*options.needed, *hints]
         return [FileShard(path, names, is_lone, options) for path in self.files]
 
     def _declared(self) -> dict[str, str]:
@@ -190,6 +201,6 @@ class Shards:
             return InputError(f"{first.path} is empty. Give a file with at least one row of data.")
         if not self.files:
             return InputError(problem)
-        if first.kind in SEPARATORS:
-            problem += " The first line is taken for the column names."
+        if first.kind in (*SEPARATORS, "Excel"):
+            problem += " The first row is taken for the column names."
         return InputError(f"{problem} Give a file with at least one row of data.")

@@ -11,9 +11,11 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from keras_llda.data.folder_files import FileKind, count_files
 from keras_llda.data.formats import FORMATS, format_of, is_table, reading
-from keras_llda.data.image_folders import image_folder, is_image_folder
-from keras_llda.data.names import listed
+from keras_llda.data.image_folders import IMAGES, image_folder
+from keras_llda.data.names import listed, loose
+from keras_llda.data.readers.text_folder import TEXTS, TextFolderReader
 from keras_llda.errors import InputError, TopicWarning
 
 Source = str | os.PathLike | Sequence[str | os.PathLike]
@@ -21,7 +23,8 @@ Source = str | os.PathLike | Sequence[str | os.PathLike]
 TFDS = "tfds:"
 
 _IMAGE_ROLES = {"image": "image", "group_by": "board", "label": "label"}
-_HIDDEN = re.compile(r"\.|_[^=]*$")  # As in Spark, `_key=value` is a partition.
+# As in Spark, `_key=value` is a partition. Excel keeps `~$a.xlsx` while `a.xlsx` is open.
+_HIDDEN = re.compile(r"\.|_[^=]*$|~\$")
 
 
 class Stamp(NamedTuple):
@@ -67,12 +70,16 @@ def lone_folder(source: Any) -> Path | None:
     return Path(path) if os.path.isdir(path) else None  # noqa: PTH112 (never raises)
 
 
-def folder_of_images(source: Any) -> Path | None:
-    """The folder, if the source is one that holds images and no table."""
+def folder_of_items(source: Any, columns: Sequence[str] = ()) -> tuple[Path | None, FileKind]:
+    """The folder, if the source is one that holds images or text files and no table, and which."""
     folder = lone_folder(source)
     if folder is None or any(map(is_table, _walk(folder))):
-        return None
-    return folder if is_image_folder(folder) else None
+        return None, IMAGES
+    images, texts = count_files(folder, IMAGES), count_files(folder, TEXTS)
+    if images and texts and (named := {"image", "text"}.intersection(map(loose, columns))):
+        return folder, IMAGES if "image" in named else TEXTS
+    # Each image may have a caption beside it.
+    return folder if images or texts else None, TEXTS if texts > 2 * images else IMAGES
 
 
 def image_roles(columns: Collection[str]) -> dict[str, str]:
@@ -81,10 +88,13 @@ def image_roles(columns: Collection[str]) -> dict[str, str]:
 
 
 def default_columns(source: Source) -> dict[str, str]:
-    """The columns that a source names itself, by role. Only a folder of images has any."""
-    if (folder := folder_of_images(source)) is None:
+    """The columns that a source names itself, by role. Only folders of images or texts do."""
+    folder, kind = folder_of_items(source)
+    if folder is None:
         return {}
     with warnings.catch_warnings(action="ignore", category=TopicWarning):  # `Shards` gives them.
+        if kind is TEXTS:
+            return TextFolderReader(folder, None).roles
         return image_roles(list(image_folder(folder)))
 
 
@@ -117,7 +127,10 @@ def find_files(source: Source) -> list[Path]:
         if len(entries) == 1:
             where = f"The directory {entry} holds" if path.is_dir() else f"{entry} matches"
         seen = f", only {listed(others, 5, 300)}" if others else ""
-        raise InputError(f"{where} no table{seen}. A table's name ends in {', '.join(FORMATS)}.")
+        raise InputError(
+            f"{where} no table{seen}. A table's name ends in {', '.join(FORMATS)}. For text files "
+            "or images, name the one folder that holds them."
+        )
     if others := [name for name in others if not name.lower().endswith(".npy")]:
         warnings.warn(
             f"Skipped {len(others)} file(s) with no table extension: {listed(others, 10, 300)}.",
@@ -141,7 +154,7 @@ def _is_bookkeeping(path: Path) -> bool:
     """Whether it is what a shell's `*` lists beside the tables, such as `_SUCCESS`."""
     if path.is_dir():
         return path.name in ("_temporary", "_delta_log", "_spark_metadata")
-    return bool(_HIDDEN.match(path.name)) and not is_table(path)
+    return path.name.startswith("~$") or (bool(_HIDDEN.match(path.name)) and not is_table(path))
 
 
 def _expand(pattern: Path) -> Iterator[Path]:

@@ -8,13 +8,22 @@ from pathlib import Path
 import pandas as pd
 
 from keras_llda.data import chunking
-from keras_llda.data.formats import FORMATS, SEPARATORS, format_of, open_bytes
+from keras_llda.data.formats import (
+    FORMATS,
+    SEPARATORS,
+    compression_of,
+    extension_of,
+    format_of,
+    open_bytes,
+)
 from keras_llda.data.writers.delimited import write_delimited
 from keras_llda.data.writers.json_lines import write_json_lines
 from keras_llda.data.writers.parquet import write_parquet
 from keras_llda.data.writers.spool import Spool
 from keras_llda.errors import InputError
 from keras_llda.files import check_file, replacing_file
+
+_READ_ONLY = (".xlsm", ".tfrecord", ".tfrecords")
 
 
 class _SourceError(Exception):
@@ -38,7 +47,7 @@ def write_tables(frames: Iterable[pd.DataFrame], path: str | os.PathLike) -> int
     """Writes the frames as one table, holding one at a time, and returns the number of rows.
 
     Their columns and types may differ: the file has every column, in order of appearance. For
-    that, CSV, TSV and Parquet first put an uncompressed copy of the rows beside the output.
+    that, all but JSON Lines first put an uncompressed copy of the rows beside the output.
     """
     target, kind = check_writable(path), format_of(Path(path))
     rows = 0
@@ -63,6 +72,10 @@ def write_tables(frames: Iterable[pd.DataFrame], path: str | os.PathLike) -> int
                 write_parquet(pieces(), stream, Spool(spool))
             elif kind == "JSON Lines":
                 write_json_lines(pieces(), stream)
+            elif kind == "Excel":
+                from keras_llda.data.writers.excel import write_excel  # openpyxl is slow to import.
+
+                write_excel(pieces(), stream, spool)
             else:
                 write_delimited(pieces(), stream, Spool(spool), SEPARATORS[kind])
     except _SourceError as carrier:
@@ -73,15 +86,19 @@ def write_tables(frames: Iterable[pd.DataFrame], path: str | os.PathLike) -> int
 
 
 def _output_format(path: Path) -> str:
-    writable = [extension for extension, kind in FORMATS.items() if kind != "TFRecord"]
-    if (kind := format_of(path, writable)) == "TFRecord":
-        raise InputError(f"Cannot write {path}: TFRecord is read only. Use {', '.join(writable)}.")
+    writable = [extension for extension in FORMATS if extension not in _READ_ONLY]
+    kind = format_of(path, writable)
+    if (extension := extension_of(path)) in _READ_ONLY:
+        name = kind if kind == "TFRecord" else extension
+        raise InputError(f"Cannot write {path}: {name} is read only. Use {', '.join(writable)}.")
+    if kind == "Excel" and compression_of(path):
+        raise InputError(f"Cannot write {path}: a workbook is compressed already. End it in .xlsx.")
     return kind
 
 
 def _named(frame: pd.DataFrame, kind: str) -> pd.DataFrame:
     frame = frame.set_axis([str(name) for name in frame.columns], axis="columns")
-    if kind not in SEPARATORS and frame.columns.has_duplicates:
+    if kind not in (*SEPARATORS, "Excel") and frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{kind} cannot hold two columns named {name!r}. Rename one or write CSV.")
     return frame

@@ -35,7 +35,7 @@ class GroupedTable(LocalBuilder):
         group_by: Its ids become texts, "" for a gap.
         label, item_label: They become `ClassLabel`s with the same names, and −1 for a gap. A split
             may lack them.
-        encoding, separator: As for `Shards`.
+        encoding, separator, sheet: As for `Shards`.
         **kwargs: For TFDS, such as `data_dir`.
     """
 
@@ -53,6 +53,7 @@ class GroupedTable(LocalBuilder):
         item_label: str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
+        sheet: str | int | None = None,
         **kwargs: Any,
     ) -> None:
         self._columns = columns = Columns(
@@ -68,7 +69,12 @@ class GroupedTable(LocalBuilder):
         self._item = needed[0]
         self._shards = {
             split: Shards(
-                source, needed, hints=self._labels, encoding=encoding, separator=separator
+                source,
+                needed,
+                hints=self._labels,
+                encoding=encoding,
+                separator=separator,
+                sheet=sheet,
             )
             for split, source in by_split(splits).items()
         }

@@ -23,7 +23,7 @@ class ImageBoards(GroupedTable):
         columns: dict[str, str] = {}
         for folder in by_split(splits).values():
             columns |= (own := default_columns(folder))
-            if "group_by" not in own:
+            if not {"image", "group_by"} <= own.keys():
                 raise InputError(
                     f"{folder} must be a folder of board/photo.jpg or label/board/photo.jpg, with "
                     "no table in it."

@@ -89,7 +89,13 @@ def tables(shards, only=None):
 )
 def test_each_table_is_found_once_in_natural_order(source):
     names = ["in[1]/part-2.csv", "in[1]/part-10.csv", "in[1]/z/deep/a.csv"]
-    for name in [*names, "in[1]/_SUCCESS", "in[1]/.a.csv", "in[1]/_temporary/a.csv"]:
+    for name in [
+        *names,
+        "in[1]/_SUCCESS",
+        "in[1]/.a.csv",
+        "in[1]/~$a.xlsx",
+        "in[1]/_temporary/a.csv",
+    ]:
         save(name, "text\na\n")
     assert Shards(source).files == list(map(Path, names))
 
@@ -101,12 +107,12 @@ def test_a_file_that_exists_is_no_pattern():
 
 
 def test_other_files_are_named_in_one_notice():
-    save("in/notes.txt", "")
+    save("in/notes.pdf", "")
     save("in/a.csv.1", "text\nbackup\n")
-    with pytest.raises(InputError, match=r"directory in holds no table.*notes\.txt"):
+    with pytest.raises(InputError, match=r"directory in holds no table.*notes\.pdf"):
         Shards("in")
     save("in/a.csv", "text\na\n")
-    with pytest.warns(TopicWarning, match=r"Skipped 2.*a\.csv\.1.*notes\.txt") as notices:
+    with pytest.warns(TopicWarning, match=r"Skipped 2.*a\.csv\.1.*notes\.pdf") as notices:
         Shards("in").frame()
     assert len(notices) == 1
 

@@ -111,6 +111,19 @@ def test_short_rows_are_padded_with_a_notice(read):
         assert read("id,text\n1,a\n2\n") == {"id": ["1", "2"], "text": ["a", ""]}
 
 
+def test_units_and_totals_are_kept_with_a_notice(read):
+    with pytest.warns(TopicWarning, match="below the header.*row of units"):
+        assert read("text,mass\n,kg\na,1.5\n", columns=["text"])["text"] == ["", "a"]
+    with pytest.warns(TopicWarning, match="last row.*row of totals"):
+        assert read("text,mass\na,1.5\nTotal:,1.5\n")["text"] == ["a", "Total:"]
+    assert read("text,mass\na,n/a\nb,1\ntotal,unknown\n", columns=["text"])["mass"][1] == "1"
+
+
+def test_a_code_fence_is_no_title(read):
+    with pytest.raises(InputError, match=r"line 3.*code fence"):
+        read("Here it is:\n\n```\nid,text\n1,a\n```\n", columns=["text"])
+
+
 def test_options(read):
     content = "id:text\n007:café, to go\n8:NA\n"
     for encoding in ("cp1252", "utf-16"):
@@ -138,7 +151,14 @@ def test_options(read):
         ("a.csv", 'id,text\n1,"a\n2,"b" c\n', "line 2: a cell opens"),
         ("a.csv", "text\ncafé\n".encode("cp1252"), "line 2.*--encoding"),
         ("a.csv", "text\na\n".encode("utf-16-le"), "--encoding"),
-        ("a.xlsx", "text\na\n", "no known table format"),
+        ("a.ods", "text\na\n", "no known table format.*spreadsheet as .xlsx"),
+        ("a.xlsx", "text\na\n", "damaged"),
+        ("a.xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1", "has a password, or is in the old"),
+        ("a.csv", "```csv\nid,text\n1,a\n```\n", "line 1.*code fence"),
+        ("a.csv", "```\ntext\na\n```\n", "line 1.*code fence"),
+        ("a.jsonl", '```json\n{"a": 1}\n```\n', "line 1.*code fence"),
+        ("a.jsonl", '// Posts\n{"a": 1}\n', "line 1.*a comment"),
+        ("a.jsonl", '{"a": 1},\n', "line 1.*',' follows the object"),
         ("a.gz", "text\na\n", "no known table format"),
         ("a.csv.gz", gzip.compress(b"text\na\n", mtime=0)[:-9], "damaged"),
         *[(f"a.csv.{end}", "text\na\n", "damaged") for end in ("gz", "bz2", "xz", "zst", "zip")],
@@ -211,6 +231,7 @@ def test_find_column():
     assert find_column(frame, "Text") == "Text"
     assert find_column(frame, "label") == " Label "
     assert find_column(frame, "0") == 0
+    assert find_column(pd.DataFrame(columns=["the\u0301me"]), "Th\xe9me") == "the\u0301me"
     with pytest.raises(InputError, match="2 columns match 'TEXT': 'text', 'Text'"):
         find_column(frame, "TEXT")
     with pytest.raises(InputError, match="2 columns match 'id'"):
@@ -239,6 +260,11 @@ def test_text_never_opens_as_a_formula(tmp_path, name, dtype):
     expected = {"'=name": [f"'{text}" for text in formulas] + harmless}
     assert read_table(tmp_path / name).to_dict("list") == expected
     assert frame["=name"].tolist() == formulas + harmless
+
+
+def test_no_other_separator_reveals_a_formula(tmp_path):
+    write_table(pd.DataFrame({"a;=1": ["b;=1+1", "c\t@d", "e;f"]}), tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text() == '"a;=1"\n"b;=1+1"\n"c\t@d"\ne;f\n'
 
 
 def test_cells_of_every_type(tmp_path):

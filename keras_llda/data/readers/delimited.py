@@ -14,7 +14,9 @@ import pyarrow.csv
 
 from keras_llda.data.chunking import regrouped
 from keras_llda.data.formats import SEPARATORS, format_of
+from keras_llda.data.names import loose
 from keras_llda.data.readers.layout import Layout, find_layout, trimmed
+from keras_llda.data.readers.strays import note_totals, note_units, refuse_fence
 from keras_llda.data.readers.text import count_lines, read_blocks
 from keras_llda.errors import InputError, TopicWarning
 
@@ -29,7 +31,7 @@ class DelimitedReader:
         self, path: Path, columns: Sequence[str], encoding: str | None, separator: str | None
     ) -> None:
         csv.field_size_limit(LONGEST_CELL)
-        self._path = path
+        self._path, self._wanted = path, set(map(loose, columns))
         self._blocks = functools.partial(read_blocks, path, encoding)
         default = SEPARATORS[format_of(path)]
         self._layout = find_layout(self._blocks, path, columns, separator, default)
@@ -55,7 +57,10 @@ class DelimitedReader:
             return
         kept = {i: name for i, name in self._kept.items() if only is None or name in only}
         parser = _Parser(self._blocks(), self._layout, self._path)
+        top: list[list[str]] = []
+        last: list[list[str]] = []
         for table in regrouped(parser.tables()):
+            top, last = top or _rows_of(table.slice(0, 2)), _rows_of(table.slice(len(table) - 1))
             yield table.select(list(kept)).to_pandas().set_axis(list(kept.values()), axis=1)
         if not self._was_read:
             self._was_read = True
@@ -63,11 +68,18 @@ class DelimitedReader:
                 parser.short,
                 "{} row(s) have fewer fields than the header; the missing cells are left empty",
             )
+            note_units(f"{self._path}, below the header", parser.header, top, self._wanted)
+            for row in last:
+                note_totals(f"{self._path}, last row", row)
 
     def _notify(self, rows: "_Tally", notice: str) -> None:
         if rows.count:
             message = f"{self._path}, from line {rows.first_line}: {notice.format(rows.count)}."
             warnings.warn(message, TopicWarning, stacklevel=2)
+
+
+def _rows_of(table: pa.Table) -> list[list[str]]:
+    return [list(row.values()) for row in table.to_pylist()]
 
 
 class _Tally:
@@ -94,6 +106,7 @@ class _Parser:
             next(self._lines())
             self._line += 1
         for position, (line, row) in enumerate(self._rows()):
+            refuse_fence(f"{path}, line {line}", "".join(row))
             if position == layout.rows_above:
                 self.header, self._header_line = trimmed(row), line
                 break

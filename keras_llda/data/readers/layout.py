@@ -13,7 +13,7 @@ from keras_llda.data.names import loose
 from keras_llda.data.readers.text import count_lines, lines_of
 from keras_llda.errors import InputError, TopicWarning
 
-_SAMPLE_ROWS = 50
+SAMPLE_ROWS = 50
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _QUOTED_TSV_CELL = re.compile(r'"(?<![^\t\r\n]")[^"]*+(?:""[^"]*+)*+(?:"(?![^\t\r\n])|\Z)')
 
@@ -49,14 +49,14 @@ def find_layout(
     marks = separator or default + ",;\t|"
     samples = dict(zip(marks, map(_sample, itertools.tee(lines, len(marks)), marks), strict=True))
     separator = max(samples, key=lambda mark: _fit(samples[mark], wanted))
-    start = _header_position(samples[separator], wanted)
+    start = header_position(samples[separator], wanted)
     header = trimmed(samples[separator][start])
     if not header:
         # Among other shards, a file that is taken for empty would be lost without a word.
         body = itertools.islice(lines_of(blocks()), bool(hint), None)
         if any(line.strip().strip(marks + '" ') for line in body):
             raise InputError(
-                f"{path} has no header in its first {_SAMPLE_ROWS} rows. Remove the empty rows "
+                f"{path} has no header in its first {SAMPLE_ROWS} rows. Remove the empty rows "
                 'at its top, and close any " there.'
             )
         return None
@@ -72,7 +72,7 @@ def find_layout(
 def _sample(lines: Iterable[str], separator: str) -> list[list[str]]:
     rows: list[list[str]] = []
     with contextlib.suppress(csv.Error):  # An endless cell, which the reader will report.
-        rows.extend(itertools.islice(csv.reader(lines, delimiter=separator), _SAMPLE_ROWS))
+        rows.extend(itertools.islice(csv.reader(lines, delimiter=separator), SAMPLE_ROWS))
     return rows or [[]]
 
 
@@ -91,13 +91,13 @@ def _matches(row: list[str], wanted: set[str]) -> int:
 
 def _fit(rows: list[list[str]], wanted: set[str]) -> tuple[int, float]:
     """Ranks a separator: by the wanted names it reveals, then by how evenly it splits the rows."""
-    header, *body = rows[_header_position(rows, wanted) :]
+    header, *body = rows[header_position(rows, wanted) :]
     widths = [len(row) for row in (header, *body) if _filled(row)]
     evenness = widths.count(len(header)) / len(widths) if widths and len(header) > 1 else 0.0
     return _matches(header, wanted), evenness
 
 
-def _header_position(rows: list[list[str]], wanted: set[str]) -> int:
+def header_position(rows: list[list[str]], wanted: set[str]) -> int:
     """The first row that is not empty, unless a later one is clearly the header."""
     used = [i for i, row in enumerate(rows) if _filled(row)]
     if not used:

@@ -10,8 +10,11 @@ import pandas as pd
 
 from keras_llda.data import chunking
 from keras_llda.data.readers.cells import typed
+from keras_llda.data.readers.strays import refuse_fence
 from keras_llda.data.readers.text import lines_of, read_blocks
 from keras_llda.errors import InputError
+
+_NO_OBJECT = {"[": "an array, not an object", "/": "a comment", "#": "a comment"}
 
 
 class RecordReader(abc.ABC):
@@ -39,16 +42,7 @@ class RecordReader(abc.ABC):
         return list(self._names) if self._has_rows else None
 
     def frames(self, only: list[str] | None) -> Iterator[pd.DataFrame]:
-        held: list[dict[str, Any]] = []
-        total, most_rows, most_bytes = 0, chunking.CHUNK_ROWS, chunking.CHUNK_BYTES
-        for record, size in self._records():
-            if held and (len(held) == most_rows or total + size > most_bytes):
-                yield self._frame(held, only)
-                held, total = [], 0
-            held.append(record)
-            total += size
-        if held:
-            yield self._frame(held, only)
+        return (self._frame(records, only) for records in chunking.batched(self._records()))
 
     def _frame(self, records: list[dict[str, Any]], only: list[str] | None) -> pd.DataFrame:
         names = dict.fromkeys(key for row in records for key in row) if only is None else only
@@ -77,13 +71,14 @@ class JsonLinesReader(RecordReader):
             try:
                 record, end = decode(line)
                 if end < len(line):
-                    raise ValueError("Extra data")
+                    raise ValueError(f"{line[end:]!r:.20} follows the object")
                 if not isinstance(record, dict):
                     raise ValueError("not an object")
             except (ValueError, RecursionError) as error:
+                refuse_fence(f"{self._path}, line {number}", line)
+                cause = _NO_OBJECT.get(line[0], getattr(error, "msg", error))
                 raise InputError(
-                    f"{self._path}, line {number}: invalid JSON Lines "
-                    f"({getattr(error, 'msg', error)}). "
+                    f"{self._path}, line {number}: invalid JSON Lines ({cause}). "
                     'Write one whole object on each line, such as {"text": "..."}.'
                 ) from error
             yield record, end

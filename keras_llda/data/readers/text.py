@@ -3,6 +3,7 @@
 import codecs
 import io
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -16,7 +17,7 @@ _ADVICE = (
 )
 
 
-def read_blocks(path: Path, encoding: str | None) -> Iterator[str]:
+def read_blocks(path: Path, encoding: str | None, most_bytes: float = math.inf) -> Iterator[str]:
     """Yields the text without its byte-order mark. Each block but the last ends a line."""
     name = encoding or "UTF-8"
     try:
@@ -27,11 +28,13 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[str]:
         ) from error
     decoder = codecs.getincrementaldecoder(name)()
     held: list[str] = []
-    line, at_end = 1, False
+    line, size, at_end = 1, 0, False
     with reading(path), open_bytes(path, "rb") as stream:
         while not at_end:
             data = stream.read(piece_bytes())
-            at_end = not data
+            size, at_end = size + len(data), not data
+            if size > most_bytes:
+                raise InputError(f"{path} holds over {most_bytes:,} bytes of text. Split it.")
             try:
                 text = decoder.decode(data, final=at_end)
             except UnicodeError as error:

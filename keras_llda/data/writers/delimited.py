@@ -59,7 +59,8 @@ def _fields(cells: pd.Series, separator: str) -> pa.Array:
     if pc.any(is_formula).as_py():
         is_formula = pc.and_not(is_formula, pc.match_substring_regex(texts, _NUMBER))
         texts = pc.if_else(is_formula, _concat("'", texts), texts)
-    needs_quotes = pc.match_substring_regex(texts, f'["\r\n{separator}]')
+    # A spreadsheet may split at all the usual separators, and so find a formula inside a text.
+    needs_quotes = pc.match_substring_regex(texts, f'["\r\n{separator}]|[,;\t] *[=+@-]')
     if pc.any(needs_quotes).as_py():
         quoted = _concat('"', pc.replace_substring(texts, '"', '""'), '"')
         texts = pc.if_else(needs_quotes, quoted, texts)

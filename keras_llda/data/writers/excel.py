@@ -1,0 +1,97 @@
+"""Writes an Excel workbook of one sheet, in which every text stays a text."""
+
+import datetime
+import pickle
+from collections.abc import Iterable
+from typing import IO, Any
+
+import numpy as np
+import openpyxl
+import pandas as pd
+from openpyxl.cell import WriteOnlyCell
+
+from keras_llda.data import excel
+from keras_llda.data.names import numbered
+from keras_llda.data.writers.json_lines import as_text, plain
+from keras_llda.errors import InputError
+
+_ADVICE = "Write .csv or .parquet instead."
+_FIRST_DAY = (1900, 3)  # Excel has no days before 1900, and counts a 29 February in that year.
+_LONG_NUMBER = 10**11  # From here on, Excel would show 1E+11.
+
+
+def write_excel(frames: Iterable[pd.DataFrame], stream: IO[bytes], spool: IO[bytes]) -> None:
+    """The rows wait in `spool` until all are known to fit, and the header covers them all."""
+    places: dict[tuple[str, int], int] = {}
+    lengths: list[int] = []
+    for frame in frames:
+        above = sum(lengths)
+        own = [places.setdefault(key, len(places)) for key in numbered(frame.columns)]
+        if above + len(frame) >= excel.MOST_ROWS or len(places) > excel.MOST_COLUMNS:
+            too_many = "columns" if len(places) > excel.MOST_COLUMNS else "rows"
+            raise InputError(
+                f"There are too many {too_many} for Excel, whose sheets hold "
+                f"{excel.MOST_COLUMNS:,} columns and {excel.MOST_ROWS - 1:,} rows of data. "
+                + _ADVICE
+            )
+        columns = (_values(cells, above) for _, cells in frame.items())
+        pickle.dump(dict(zip(own, columns, strict=True)), spool)
+        lengths.append(len(frame))
+    header = [_text(name, "A column's name") for name, _ in places]
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("Topics")
+    sheet.freeze_panes = "A2"
+    sheet.append([_cell(sheet, name) for name in header])
+    spool.seek(0)
+    for length in lengths:
+        stored, gaps = pickle.load(spool), [None] * length
+        for row in zip(*(stored.get(place, gaps) for place in places.values()), strict=True):
+            sheet.append([_cell(sheet, value) for value in row])
+    book.save(stream)
+
+
+def _values(cells: pd.Series, above: int) -> list[Any]:
+    if cells.dtype == np.float32:  # Its shortest digits: 0.9, and not 0.899999976.
+        cells = pd.Series(cells.to_numpy().astype(str).astype(float), name=cells.name)
+    elif cells.dtype.kind in "iu" and (cells.abs() >= 10**excel.DIGITS).any():
+        cells = cells.astype("string")  # All of them, so that the ids sort and match alike.
+    column = f"of column {cells.name!r}"
+    values = enumerate(map(_value, cells.tolist()), start=above + 1)
+    return [_text(v, f"Row {row} {column}") if isinstance(v, str) else v for row, v in values]
+
+
+def _value(cell: Any) -> Any:
+    """The cell as a number or a date if Excel can hold it as one, and else as text."""
+    if isinstance(cell, datetime.date) and cell is not pd.NaT:
+        finer = getattr(cell, "microsecond", 0) % 1000 or getattr(cell, "nanosecond", 0)
+        if (cell.year, cell.month) >= _FIRST_DAY and not (finer or getattr(cell, "tzinfo", None)):
+            return cell
+    value = plain(cell)
+    is_number = isinstance(value, float) or (
+        isinstance(value, int) and abs(value) < 10**excel.DIGITS
+    )
+    return value if is_number else as_text(value)
+
+
+def _text(text: str, where: str) -> str | None:
+    text = excel.escaped(text)  # Before it is measured, as openpyxl would cut it without a word.
+    if (length := len(text.encode("utf-16-le")) // 2) > excel.LONGEST_TEXT:
+        raise InputError(
+            f"{where} takes {length:,} characters, and a cell in Excel holds "
+            f"{excel.LONGEST_TEXT:,}. {_ADVICE}"
+        )
+    return text or None
+
+
+def _cell(sheet: Any, value: Any) -> Any:
+    if isinstance(value, str) and value[0] in "=+-@#":
+        cell = WriteOnlyCell(sheet, value)
+        # openpyxl takes it for a formula or an error, and so would Excel once the cell is edited.
+        cell.data_type, cell.quotePrefix = "s", True
+        return cell
+    if isinstance(value, int) and abs(value) >= _LONG_NUMBER:
+        cell = WriteOnlyCell(sheet, value)
+        cell.number_format = "0"
+        return cell
+    return value

@@ -1,0 +1,72 @@
+"""Ids and labels, from a file through the columns that a model reads to the file that it writes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from keras_llda.data.columns import Columns
+from keras_llda.data.labels import name_column, new_classes, read_labels
+from keras_llda.data.tables import read_table, write_table
+from keras_llda.errors import TopicWarning
+
+pytestmark = pytest.mark.filterwarnings("error::keras_llda.errors.TopicWarning")
+
+FORMATS = ["csv", "tsv", "jsonl", "parquet", "xlsx"]
+LONG = 1234567890123456789
+COLUMNS = Columns(text="text", group_by="author", label="label")
+
+
+def spelled(cells):
+    return ["" if pd.isna(cell) else str(cell) for cell in cells.astype(object)]
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.Series(["007", "7", None, str(LONG), "NA", "null", "None", "nan", None]),
+        pd.Series([LONG, LONG + 1, None, 1, 2, None], dtype="Int64"),
+    ],
+    ids=["texts", "integers"],
+)
+def test_ids_and_labels_survive(tmp_path, extension, cells):
+    source = tmp_path / f"in.{extension}"
+    write_table(pd.DataFrame({"text": "a", "author": cells, "label": cells}), source)
+    frame = COLUMNS.shards(source).frame()
+    with pytest.warns(TopicWarning, match="2 row.*document of its own"):
+        assert COLUMNS.corpus(frame).num_documents == len(cells)
+    labels = read_labels(frame["label"])
+    classes = new_classes({"label": labels.counts()})
+    frame["topic"] = name_column(classes.names, labels.numbers(classes.numbers))
+    for output in (tmp_path / f"out.{other}" for other in FORMATS):
+        write_table(frame, output)
+        written = read_table(output)
+        assert spelled(written["author"]) == spelled(written["topic"]) == spelled(cells)
+
+
+def classes_of(*cells, dtype="str"):
+    labels = read_labels(pd.Series(cells, dtype=dtype))
+    classes = new_classes({"label": labels.counts()})
+    return classes.names, labels.numbers(classes.numbers).tolist()
+
+
+@pytest.mark.parametrize("dtype", ["str", "object", "category"])
+@pytest.mark.parametrize("other", ["CAFÉ", " café ", "cafe\u0301", "ｃａｆé"])
+def test_spellings_of_one_label_are_one_class_with_a_notice(other, dtype):
+    with pytest.warns(TopicWarning, match=f"read as one: .*{other!r}"):
+        assert classes_of(other, "café", "café", " ", dtype=dtype) == (["café"], [0, 0, 0, -1])
+
+
+def test_spaces_are_no_part_of_a_name():
+    assert classes_of("art ", "art ") == (["art"], [0, 0])
+
+
+def test_a_stray_full_stop_is_pointed_out():
+    with pytest.warns(TopicWarning, match=r"kept apart: 'art' and 'art\.'"):
+        assert classes_of("art", "art.") == (["art", "art."], [0, 1])
+    assert classes_of("C", "C#", "C++")[1] == [0, 1, 2]
+
+
+def test_whole_numbers_that_a_gap_made_floats():
+    names, topics = classes_of(10.0, np.nan, 2.0, dtype=float)
+    assert spelled(pd.Series(name_column(names, np.array(topics)))) == ["10", "", "2"]
