@@ -1,9 +1,12 @@
 """Ids and labels, from a file through the columns that a model reads to the file that it writes."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from keras_llda.cli.main import main
 from keras_llda.data.columns import Columns
 from keras_llda.data.labels import name_column, new_classes, read_labels
 from keras_llda.data.tables import read_table, write_table
@@ -42,6 +45,30 @@ def test_ids_and_labels_survive(tmp_path, extension, cells):
         write_table(frame, output)
         written = read_table(output)
         assert spelled(written["author"]) == spelled(written["topic"]) == spelled(cells)
+
+
+def test_from_train_through_predict(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    authors = ["007", "7", str(LONG), "NA", "null", "None", None, None]
+    labels = pd.array([10, 2, 10, 2, 10, 2, None, None], dtype="Int64")
+    posts = {"body": ["orbit comet", "bread soup"] * 4, "author": authors, "forum": labels}
+    write_table(pd.DataFrame(posts), "in.xlsx")
+    for name, text in [("007/a.txt", "soup"), ("NA/a.txt", "comet")]:
+        Path("new", name).parent.mkdir(parents=True)
+        Path("new", name).write_text(text)
+    for command in (
+        "train in.xlsx --text body --group-by author --label forum --epochs 0 --output model",
+        "predict model in.xlsx --output out.xlsx",
+        "predict model new --level items --output out.csv",
+    ):
+        assert main(command.split()) == 0
+    written = read_table("out.xlsx")
+    assert spelled(written["author"]) == spelled(pd.Series(authors))
+    assert spelled(written["predicted_topic"]) == ["10", "2"] * 4
+    assert read_table("out.csv")[["file", "author", "predicted_topic"]].to_numpy().tolist() == [
+        ["007/a.txt", "007", "2"],
+        ["NA/a.txt", "NA", "10"],
+    ]
 
 
 def classes_of(*cells, dtype="str"):

@@ -24,7 +24,8 @@ from keras_llda.errors import InputError, TopicWarning
 
 _DOUBTS = {
     "error": "an error such as #N/A, and are read as empty.",
-    "formula": "a formula with no saved result. Open the workbook in a spreadsheet and save it.",
+    "formula": "a formula with no saved result. Open the workbook in a spreadsheet and save it; "
+    "or, if these are texts that start with =, export the table as CSV.",
     "digits": f"a number of over {excel.DIGITS} digits, which Excel rounds. If these are ids, "
     "format the column as Text, and enter or import them again.",
 }
