@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from keras_llda import disk
 from keras_llda.errors import InputError
 
 
@@ -42,6 +43,7 @@ def replacing_file(path: str | os.PathLike, target: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
             draft = Path(folder, Path(path).name)
             yield draft
+            disk.flush(draft)
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from keras_llda import disk
 from keras_llda.errors import InputError
 
 # File managers leave these in any folder that was opened.
@@ -83,11 +84,16 @@ def replacing(path: str | os.PathLike, marker: str, entries: Collection[str]) ->
         try:
             draft.mkdir()
             yield draft
+            disk.flush(draft)
             # Files may have arrived while the block ran.
             check_replaceable(target, marker, entries)
-            if target.exists():
+            if not target.exists():
+                draft.rename(target)
+                return
+            shutil.copymode(target, draft)
+            if not disk.exchange(draft, target):
                 target.rename(old)
-            draft.rename(target)
+                draft.rename(target)
         finally:
             if old.exists() and not target.exists():
                 old.rename(target)

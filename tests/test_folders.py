@@ -1,9 +1,13 @@
 import errno
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from keras_llda import disk
 from keras_llda.errors import InputError
 from keras_llda.folders import check_replaceable, replacing
 
@@ -69,7 +73,59 @@ def test_a_failure_leaves_the_old_folder_as_it_was(old, tmp_path, error, raised)
     assert list(tmp_path.iterdir()) == [old]
 
 
+def test_a_private_folder_stays_private(old):
+    old.chmod(0o700)
+    write(old)
+    assert old.stat().st_mode & 0o777 == 0o700
+
+
+# Kills a fork of itself before each line of the writing in turn, and prints what that left.
+KILLING = """
+import itertools, os, pathlib, shutil, signal, sys
+sys.argv[0] = "keras-llda"  # spares the import of TensorFlow
+from keras_llda import folders
+
+for fatal in itertools.count():
+    shutil.rmtree("model", ignore_errors=True)
+    os.mkdir("model")
+    for name in ("marker", "weights"):
+        pathlib.Path("model", name).write_text("old")
+    if os.fork() == 0:
+        lines = itertools.count()
+
+        def trace(frame, event, _):
+            if frame.f_code.co_name in ("replacing", "exchange"):
+                if next(lines) == fatal:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return trace
+
+        sys.settrace(trace)
+        with folders.replacing("model", "marker", {"marker", "weights"}) as draft:
+            for name in ("marker", "weights"):
+                (draft / name).write_text("new")
+        os._exit(0)
+    status = os.waitstatus_to_exitcode(os.wait()[1])
+    print(status, *(file.read_text() for file in pathlib.Path("model").glob("*")))
+    if status != -signal.SIGKILL:
+        break
+"""
+
+
+def test_a_kill_at_any_line_leaves_the_old_folder_or_the_new(tmp_path):
+    run = subprocess.run([sys.executable, "-c", KILLING], cwd=tmp_path, capture_output=True)
+    killed = -signal.SIGKILL
+    outcomes = set(run.stdout.decode().splitlines())
+    assert outcomes == {f"{killed} old old", f"{killed} new new", "0 new new"}, run.stderr
+
+
+def test_two_renames_serve_where_folders_cannot_be_exchanged(old, tmp_path, monkeypatch):
+    monkeypatch.setattr(disk, "exchange", lambda *_: False)
+    write(old)
+    assert contents(tmp_path) == {"model/marker": "new"}
+
+
 def test_a_failed_swap_puts_the_old_folder_back(old, monkeypatch):
+    monkeypatch.setattr(disk, "exchange", lambda *_: False)
     rename = Path.rename
     monkeypatch.setattr(
         Path, "rename", lambda a, b: fail(OSError("busy")) if a.name == "new" else rename(a, b)

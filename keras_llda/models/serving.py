@@ -38,4 +38,7 @@ def export_model(model: "LogisticLDA", directory: str | os.PathLike) -> None:
             if isinstance(part, tf.saved_model.experimental.TrackableResource)
         ]
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        tf.saved_model.save(root, str(draft), signatures, options)
+        try:
+            tf.saved_model.save(root, str(draft), signatures, options)
+        except tf.errors.OpError as error:  # TensorFlow's way to say that the disk is full
+            raise OSError(error.message.rpartition("; ")[2].splitlines()[0]) from error

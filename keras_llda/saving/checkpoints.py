@@ -81,11 +81,8 @@ class CheckpointFolder:
         file = self._file(fingerprint)
         with contextlib.suppress(OSError):  # Writing then says why.
             self.path.mkdir(parents=True, exist_ok=True)
-        with replacing_file(file, file) as draft, draft.open("wb") as stream:
-            stream.write(encode(state))
-            stream.flush()
-            # A machine that loses power must not be left with a name and no content.
-            os.fsync(stream.fileno())
+        with replacing_file(file, file) as draft:
+            draft.write_bytes(encode(state))
 
     @contextlib.contextmanager
     def spool(self, worker: int) -> Iterator[Path]:
