@@ -5,10 +5,11 @@ Only the network needs TensorFlow, so a folder's topics and columns can be read 
 
 import contextlib
 import dataclasses
+import hashlib
 import json
 import os
-import zipfile
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from keras_llda import folders
 from keras_llda.data.columns import Columns
 from keras_llda.errors import InputError
 from keras_llda.evaluation.topics import TopicTable
+from keras_llda.settings import Settings
 from keras_llda.version import __version__
 
 FORMAT_VERSION = 1
@@ -40,35 +42,35 @@ def check_output(path: str | os.PathLike) -> Path:
 
 def write_folder(path: str | os.PathLike, description: Description, network: Any) -> None:
     topics = dict(vars(description.topics))
-    word_counts = topics.pop("word_counts")
-    content = {
-        "format_version": FORMAT_VERSION,
-        "package_version": __version__,
-        "columns": dataclasses.asdict(description.columns),
-        "settings": description.settings,
-        "training": description.training,
-        "topics": topics,
-    }
     with folders.replacing(path, _DESCRIPTION, _FILES) as draft:
+        np.save(draft / _WORD_COUNTS, topics.pop("word_counts"), allow_pickle=False)
+        network.save(draft / _NETWORK)
+        content = {
+            "format_version": FORMAT_VERSION,
+            "package_version": __version__,
+            "sha256": {name: _digest(draft / name) for name in (_NETWORK, _WORD_COUNTS)},
+            "columns": dataclasses.asdict(description.columns),
+            "settings": description.settings,
+            "training": description.training,
+            "topics": topics,
+        }
         text = json.dumps(content, indent=1, default=lambda value: np.asarray(value).tolist())
         (draft / _DESCRIPTION).write_text(text, encoding="utf-8")
-        np.save(draft / _WORD_COUNTS, word_counts, allow_pickle=False)
-        network.save(draft / _NETWORK)
 
 
 def read_description(path: str | os.PathLike) -> Description:
-    with _reading(path) as folder:
-        content = json.loads((folder / _DESCRIPTION).read_text(encoding="utf-8"))
-        if content["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} was saved by keras-llda {content['package_version']} in format "
-                f"{content['format_version']}. This is {__version__}, which reads formats up to "
-                f"{FORMAT_VERSION}: upgrade it."
-            )
-        word_counts = np.load(folder / _WORD_COUNTS, allow_pickle=False)
-        topics = TopicTable(**content["topics"], word_counts=word_counts)
-        if word_counts.shape != (len(topics.words), len(topics.names)):
-            raise ValueError(f"{_WORD_COUNTS} belongs to another model")
+    with _reading(path, _WORD_COUNTS) as (content, file):
+        topics = TopicTable(**content["topics"], word_counts=np.load(file, allow_pickle=False))
+        by_topic = (
+            topics.names,
+            topics.first_names,
+            topics.label_counts,
+            topics.sizes,
+            topics.examples,
+        )
+        if {(len(topics.words), len(values)) for values in by_topic} != {topics.word_counts.shape}:
+            raise ValueError(f"the topics in {_DESCRIPTION} do not match {_WORD_COUNTS}")
+        Settings(**content["settings"])  # Refuses one that this version does not have.
         columns = Columns(**content["columns"])
         return Description(content["settings"], columns, topics, content["training"])
 
@@ -77,23 +79,57 @@ def read_network(path: str | os.PathLike) -> Any:
     """Keras builds only the classes that are registered, so import those first."""
     import keras
 
-    with _reading(path) as folder:
-        return keras.saving.load_model(folder / _NETWORK, compile=False, safe_mode=True)
+    with _reading(path, _NETWORK) as (content, file):
+        network = keras.saving.load_model(file, compile=False, safe_mode=True)
+        if list(network.topic_names) != content["topics"]["names"]:
+            raise ValueError(f"the names in {_DESCRIPTION} were edited; use `keras-llda rename`")
+        return network
+
+
+def pack(description: Description, network: Any) -> dict[str, bytes]:
+    """Returns the files of a model folder, by name."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_folder(Path(scratch, "model"), description, network)
+        return {name: Path(scratch, "model", name).read_bytes() for name in _FILES}
+
+
+def unpack(files: Mapping[str, bytes]) -> tuple[Description, Any]:
+    """The reverse of `pack`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in _FILES:
+            Path(scratch, name).write_bytes(files[name])
+        return read_description(scratch), read_network(scratch)
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @contextlib.contextmanager
-def _reading(path: str | os.PathLike) -> Iterator[Path]:
-    folder = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
+def _reading(path: str | os.PathLike, name: str) -> Iterator[tuple[dict[str, Any], Path]]:
+    """Yields the content of model.json, and the file `name` once its checksum has been checked."""
+    folder, advice = folders.real_path(path), "Copy or train it again."
     try:
         if not (folder / _DESCRIPTION).exists():
             raise InputError(
                 f"{path} is not a model folder: it has no {_DESCRIPTION}. Name a folder that "
                 "`keras-llda train` or `TopicModel.save` wrote."
             )
-        yield folder
+        content = json.loads((folder / _DESCRIPTION).read_text(encoding="utf-8"))
+        writer = content["package_version"]
+        if content["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path} was saved by keras-llda {writer} in format {content['format_version']}. "
+                f"This is {__version__}, which reads formats up to {FORMAT_VERSION}: upgrade it."
+            )
+        if _digest(folder / name) != content["sha256"][name]:
+            raise ValueError(f"{name} is damaged, or belongs to another model")
+        if writer != __version__:
+            advice = f"It was saved by keras-llda {writer}, and this is {__version__}."
+        yield content, folder / name
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"The model in {path} cannot be read ({error!s:.200}). Copy or train it again."
-        ) from error
+    except Exception as error:  # Keras, h5py and NumPy each have errors of their own.
+        cause = f"{_DESCRIPTION} lacks {error}" if isinstance(error, KeyError) else f"{error}"
+        raise InputError(f"The model in {path} cannot be read ({cause:.200}). {advice}") from error

@@ -1,9 +1,13 @@
+import hashlib
 import json
+import os
+import resource
 import shutil
 import subprocess
 import sys
 import zipfile
 
+import keras
 import numpy as np
 import pandas as pd
 import pytest
@@ -74,23 +78,82 @@ def test_a_newer_format_asks_for_an_upgrade(folder):
 
 
 @pytest.mark.parametrize("name", ["model.json", "network.keras", "word_counts.npy"])
-@pytest.mark.parametrize("damage", ["cut", "emptied", "deleted"])
+@pytest.mark.parametrize("damage", ["cut", "emptied", "deleted", "flipped"])
 def test_damage_is_named(folder, name, damage):
     content = (folder / name).read_bytes()
-    (folder / name).write_bytes(content[: len(content) // 2] if damage == "cut" else b"")
+    half = len(content) // 2
+    flipped = content[:half] + bytes([content[half] ^ 0x80]) + content[half + 1 :]
+    (folder / name).write_bytes({"cut": content[:half], "flipped": flipped}.get(damage, b""))
     if damage == "deleted":
         (folder / name).unlink()
     with pytest.raises(InputError, match=r"cannot be read|not a model folder"):
         keras_llda.load(folder)
 
 
-def test_a_failed_save_leaves_the_old_model(model, folder, monkeypatch):
-    def full_disk(*_, **__):
-        raise OSError(28, "No space left on device")
+def edit(folder, change):
+    content = json.loads((folder / "model.json").read_text())
+    change(content)
+    (folder / "model.json").write_text(json.dumps(content))
 
-    before = {path.name: path.read_bytes() for path in folder.iterdir()}
-    monkeypatch.setattr(np, "save", full_disk)
-    with pytest.raises(InputError, match="No space left"):
-        model.save(folder)
-    assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
-    assert list(folder.parent.iterdir()) == [folder]
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda c: c.pop("columns"), "lacks 'columns'"),
+        (lambda c: c["topics"]["sizes"].pop(), "do not match"),
+        (lambda c: c["topics"].update(names=["a", "b", "c"]), "keras-llda rename"),
+        (lambda c: c.update(settings={"new": 1}, package_version="9.0"), "'new'.*keras-llda 9.0"),
+    ],
+)
+def test_an_edited_description_is_named(folder, change, message):
+    edit(folder, change)
+    with pytest.raises(InputError, match=message):
+        keras_llda.load(folder)
+
+
+def replace_file(folder, name, content):
+    """Mends the checksum too, so that only the readers' own guards are left."""
+    (folder / name).write_bytes(content)
+    edit(folder, lambda c: c["sha256"].update({name: hashlib.sha256(content).hexdigest()}))
+
+
+def test_a_lambda_in_the_network_is_not_run(folder, tmp_path):
+    def mark(x, path=str(tmp_path / "ran")):
+        __import__("os").makedirs(path, exist_ok=True)
+        return x
+
+    mark.__name__ = "<lambda>"  # Keras then stores its bytecode.
+    keras.Sequential([keras.Input((1,)), keras.layers.Lambda(mark)]).save(tmp_path / "a.keras")
+    (tmp_path / "ran").rmdir()
+    replace_file(folder, "network.keras", (tmp_path / "a.keras").read_bytes())
+    with pytest.raises(InputError, match="cannot be read"):
+        keras_llda.load(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_pickle_among_the_counts_is_not_run(folder, tmp_path):
+    class Mark:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    np.save(tmp_path / "a.npy", np.array([Mark()]), allow_pickle=True)
+    replace_file(folder, "word_counts.npy", (tmp_path / "a.npy").read_bytes())
+    with pytest.raises(InputError, match="cannot be read"):
+        keras_llda.load(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(("write", "room"), [("save", 100), ("save", 20_000), ("export", 100)])
+def test_a_full_disk_leaves_the_old_model(model, tmp_path, write, room):
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    getattr(model, write)(tmp_path / "model")
+    before, limits = contents(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        with pytest.raises(InputError, match="Cannot write"):
+            getattr(model, write)(tmp_path / "model")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert contents() == before
