@@ -8,7 +8,8 @@ from keras_llda.errors import InputError
 
 def check_number(name: str, value: float, *, zero: bool = False, below: float = math.inf) -> float:
     """Returns `value` if it is a number above 0 (or 0, with `zero`) and under `below`."""
-    if not isinstance(value, Real) or not (0 < value < below or (zero and value == 0)):
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not is_number or not (0 < value < below or (zero and value == 0)):
         rule = "0 or more" if zero else "above 0"
         rule += f" and below {below:g}" if below < math.inf else ""
         raise InputError(f"{name} must be a number {rule}. Received: {value!r}")

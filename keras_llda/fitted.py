@@ -9,6 +9,7 @@ import pandas as pd
 
 from keras_llda.checks import check_number
 from keras_llda.classic.model import LDA
+from keras_llda.data.bare import table_to_answer
 from keras_llda.data.columns import Columns, as_source
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.labels import Name, listed, name_column, name_key
@@ -17,6 +18,7 @@ from keras_llda.data.shards import Shards
 from keras_llda.encoders.pretrained import Embedder, head_of
 from keras_llda.errors import InputError, TopicWarning
 from keras_llda.evaluation import scores
+from keras_llda.limits import BELIEF_BYTES, check_table
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.saving.folder import Description
 from keras_llda.training.answers import Answerer, Answers
@@ -62,10 +64,12 @@ class Fitted:
         return None if backbone is None else Embedder(backbone, self.skip_broken, verbose)
 
     def corpus(self, frame: pd.DataFrame, columns: Columns, *labels: Any) -> Corpus:
-        raw, embed = columns.corpus(frame, *labels), self.embedder()
+        dimensions = getattr(self.encoder, "dimensions", 0)
+        raw, embed = columns.corpus(frame, *labels, dimensions=dimensions), self.embedder()
         return embed(raw) if embed else raw
 
     def source(self, table: Any, *wanted: str | None) -> pd.DataFrame | Shards:
+        table = table_to_answer(table, self.columns)
         return as_source(table, lambda paths: self.columns.shards_to_answer(paths, *wanted))
 
     def label_columns(
@@ -85,8 +89,7 @@ class Fitted:
 
     def read(self, frame: pd.DataFrame, columns: Columns) -> Reading:
         labels, classes = columns.labels(frame), list(self.names)
-        merged = self.topics.merged_numbers
-        numbers = {key: int(merged[topic]) for key, topic in self.topics.numbers.items()}
+        numbers = self._class_numbers()
         for cells in filter(None, labels):
             for name in cells.spellings:
                 if numbers.setdefault(name_key(name), len(classes)) == len(classes):
@@ -95,9 +98,24 @@ class Fitted:
         material = Material.for_encoder(columns, raw, self.encoder)
         return Reading(material, material.prepared(self.encoder), classes)
 
+    def _class_numbers(self) -> dict[str, int]:
+        """The topic that each `name_key` names. A discovered topic's number is no class."""
+        topics, numbers = self.topics, {}
+        for names in (topics.first_names, topics.names):
+            for name, count, number in zip(
+                names, topics.label_counts, topics.merged_numbers.tolist(), strict=True
+            ):
+                if count > 0 or isinstance(name, str):
+                    numbers[name_key(name)] = number
+        return numbers
+
     def rows(self, frame: pd.DataFrame, raw: Corpus, question: Question) -> pd.DataFrame:
         """`raw` holds the documents of `frame`."""
         corpus = Material.for_encoder(self.columns, raw, self.encoder).prepared(self.encoder)
+        if question.distribution or question.interval is not None:
+            count = len(corpus.rows) if question.by_item else corpus.num_documents
+            advice = "Use predict_to_file on files, which holds few rows at a time."
+            check_table(advice, BELIEF_BYTES, rows=count, topics=len(self.names))
         if question.by_item:
             return self._item_rows(frame, raw, corpus, question.distribution)
         rows = self._document_rows(frame, raw, corpus, question.distribution)
@@ -123,14 +141,27 @@ class Fitted:
     def _item_rows(
         self, frame: pd.DataFrame, raw: Corpus, corpus: Corpus, distribution: bool
     ) -> pd.DataFrame:
-        answers = self.answer(corpus, ("item", "item_alone"), ("item",) * distribution)
-        order, added = np.argsort(corpus.rows, kind="stable"), {}
         if self.columns.items_are_words:
-            frame = frame.drop(columns=find_column(frame, str(self.columns.text)))
-            # A chunk of a larger table does not begin at row 0.
-            frame = frame.iloc[corpus.rows - raw.rows[0]].reset_index(drop=True)
-            added = {"text_row": corpus.rows + 1, "word": self.encoder.terms[corpus.items]}
-        return self.beside(frame, *(level.take(order) for level in answers.values()), **added)
+            return self._word_rows(frame, raw, corpus, distribution)
+        answers = self.answer(corpus, ("item", "item_alone"), ("item",) * distribution)
+        order = np.argsort(corpus.rows, kind="stable")
+        return self.beside(frame, *(level.take(order) for level in answers.values()))
+
+    def _word_rows(
+        self, frame: pd.DataFrame, raw: Corpus, corpus: Corpus, distribution: bool
+    ) -> pd.DataFrame:
+        """A text without a known word gets one row too, with an empty word and topic."""
+        levels = "document", "item", "item_alone"
+        documents, *items = self.answer(corpus, levels, levels[:2] * distribution).values()
+        wordless = np.flatnonzero(corpus.sizes == 0)
+        rows = np.concatenate([corpus.rows, raw.rows[wordless]])
+        words = np.concatenate([self.encoder.terms[corpus.items], [""] * len(wordless)])
+        order = np.argsort(rows, kind="stable")
+        answers = (level.followed_by(documents.take(wordless)).take(order) for level in items)
+        frame = frame.drop(columns=find_column(frame, str(self.columns.text)))
+        # A chunk of a larger table does not begin at row 0.
+        frame = frame.iloc[rows[order] - raw.rows[0]].reset_index(drop=True)
+        return self.beside(frame, *answers, text_row=rows[order] + 1, word=words[order])
 
     def beside(
         self, frame: pd.DataFrame, answers: Answers, alone: Answers | None = None, **first: Any
@@ -150,13 +181,8 @@ class Fitted:
 
     def knows_classes(self, reading: Reading) -> bool:
         """Whether the labels name the model's topics, so that an answer can be right or wrong."""
-        topics = self.topics
-        named = [
-            count > 0 or isinstance(name, str)
-            for count, name in zip(topics.label_counts, topics.names, strict=True)
-        ]
         labels = np.concatenate([reading.corpus.labels, reading.corpus.item_labels])
-        return bool(np.isin(labels, topics.merged_numbers[named]).any())
+        return bool(((labels != UNKNOWN) & (labels < len(self.names))).any())
 
     def evaluate(self, frame: pd.DataFrame, columns: Columns) -> dict[str, float]:
         reading = material, corpus, classes = self.read(frame, columns)

@@ -2,11 +2,13 @@
 
 import dataclasses
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from keras_llda.checks import check_count, check_number, check_seed
 from keras_llda.errors import InputError
+from keras_llda.limits import check_concentration, check_iterations, check_weight
 
 MOST_TOPICS = 2000
 STRATEGIES = ("auto", "single", "mirrored", "multi-worker", "tpu")
@@ -15,6 +17,19 @@ _FOR_CLASSIC = (
     *("num_topics", "seed", "model", "vocabulary", "start", "smoothing", "concentration"),
     *("iterations", "batch_size", "epochs", "sample_size"),
 )
+_RULES: dict[str, Callable[..., Any]] = {
+    "num_topics": partial(check_count, least=2),
+    "iterations": check_iterations,
+    "batch_size": check_count,
+    "epochs": partial(check_count, least=0),
+    "smoothing": check_concentration,
+    "concentration": check_concentration,
+    "label_weight": check_weight,
+    "unlabelled_weight": partial(check_weight, zero=True),
+    "balance": partial(check_weight, zero=True),
+    "item_dropout": partial(check_number, zero=True, below=1),
+    "learning_rate": check_number,
+}
 _HINTS = {
     "objective": "variational-lda takes online or variational, and logistic-lda any.",
     "group_by": "Join each group's texts into one row, or use logistic-lda.",
@@ -145,6 +160,17 @@ class Settings:
         if self._classic:
             raise InputError(f"The model {self.model} cannot be used with {work}.")
 
+    def _check_continues(self, earlier: "Settings") -> None:
+        """Refuses to train on with other settings than those that shaped the model."""
+        earlier._check_not_classic("partial_fit (--start-from)")
+        now, before = self._as_json(), earlier._as_json()
+        for name in self._FIXED_BY_FIT:
+            if now.get(name) != before.get(name):
+                raise InputError(
+                    f"{name} is fixed by the trained model, at {getattr(earlier, name)!r:.80}. "
+                    "To change it, call fit."
+                )
+
     def _as_json(self) -> dict[str, Any]:
         """Returns the settings that differ from their defaults, in types that JSON has."""
         given = {}
@@ -179,24 +205,14 @@ class Settings:
                 f"encoder takes a name or a path. For a Keras layer, use LogisticLDA. Received: "
                 f"{self.encoder!r:.80}"
             )
-        counts = {"num_topics": 2, "iterations": 0, "batch_size": 1, "epochs": 0}
-        for name, least in counts.items():
+        for name, check in _RULES.items():
             if getattr(self, name) is not None:
-                check_count(name, getattr(self, name), least)
+                check(name=name, value=getattr(self, name))
         check_count("sample_size", self.sample_size, 100)
-        numbers: dict[str, dict[str, Any]] = {
-            "smoothing": {},
-            "unlabelled_weight": {"zero": True},
-            "concentration": {},
-            "label_weight": {},
-            "balance": {"zero": True},
-            "item_dropout": {"zero": True, "below": 1},
-            "learning_rate": {},
-        }
-        for name, rule in numbers.items():
-            if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), **rule)
         check_seed(self.seed)
+        for name in ("fine_tune", "skip_broken"):
+            if (value := getattr(self, name)) not in (True, False):
+                raise InputError(f"{name} must be True or False. Received: {value!r}")
         if check_number("learning_rate_decay", self.learning_rate_decay) > 1:
             raise InputError(
                 f"learning_rate_decay must be at most 1. Received: {self.learning_rate_decay}"

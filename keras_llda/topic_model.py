@@ -9,9 +9,11 @@ from types import MappingProxyType
 from typing import Any, Self
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from keras_llda.checks import check_count, check_number
 from keras_llda.classic.trainer import ClassicTrainer
+from keras_llda.data.bare import table_to_fit, with_labels
 from keras_llda.data.columns import Columns, as_source
 from keras_llda.data.labels import Name
 from keras_llda.data.readers.cells import joined
@@ -32,6 +34,7 @@ from keras_llda.streamed import predictions, whole_table
 from keras_llda.streaming.table import Table, read_training_table
 from keras_llda.training.base import BaseTrainer
 from keras_llda.training.building import choose_backbone, new_trainer, seeded
+from keras_llda.training.capacity import check_capacity
 from keras_llda.training.continuing import further_trainer, known_classes
 from keras_llda.training.fine_tuning import FineTuner, frozen_settings
 from keras_llda.training.fitting import sibling
@@ -41,7 +44,7 @@ from keras_llda.training.resuming import agreed
 from keras_llda.training.site import Site
 
 
-class TopicModel(Settings):
+class TopicModel(BaseEstimator, Settings):
     """Finds a topic for each document and each item of a table, with all labels, a few or none.
 
     Rows that share a `group_by` value form a document, and each row is an item. Without groups,
@@ -51,6 +54,7 @@ class TopicModel(Settings):
         topics.predict_items(new_frame)
 
     It takes the settings in docs/settings.md as keywords. All of them are optional.
+    As a scikit-learn estimator it has `get_params` and `set_params`, and can be cloned and pickled.
     """
 
     _state: Fitted | None = None
@@ -60,6 +64,7 @@ class TopicModel(Settings):
     def fit(
         self,
         table: Any,
+        y: Any = None,
         *,
         text: str | None = None,
         image: str | None = None,
@@ -77,7 +82,8 @@ class TopicModel(Settings):
         Args:
             table: A pandas, Polars or Arrow table. Or the path of a file, a folder or a glob,
                 which is streamed if it has more than `sample_size` rows. Or a folder of images, a
-                `tf.data.Dataset` of dictionaries, or "tfds:NAME".
+                `tf.data.Dataset` of dictionaries, or "tfds:NAME". Or a plain list of texts.
+            y: In place of `label`, a list of one label a row, with None for unknown.
             text: The column of texts, or
             image: the column of images, as paths or bytes, or
             vector: the column of lists of numbers.
@@ -91,7 +97,8 @@ class TopicModel(Settings):
         """
         self._check_training(log_dir, checkpoint_dir)
         items = {"text": text, "image": image, "vector": vector}
-        columns = Columns.of(table, **items, group_by=group_by, label=label, item_label=item_label)
+        others = {"group_by": group_by, "label": label, "item_label": item_label}
+        table, columns = table_to_fit(table, y, items | others)
         with Site(strategy, checkpoint_dir) as site:
             self._fit(*self._read(table, columns, verbose), site, log_dir, verbose)
         return self
@@ -99,7 +106,14 @@ class TopicModel(Settings):
     def tune(
         self,
         table: Any,
+        y: Any = None,
         *,
+        text: str | None = None,
+        image: str | None = None,
+        vector: str | None = None,
+        group_by: str | None = None,
+        label: str | None = None,
+        item_label: str | None = None,
         minutes: float = 10.0,
         trials: int | None = None,
         journal: str | os.PathLike | None = None,
@@ -107,18 +121,16 @@ class TopicModel(Settings):
         checkpoint_dir: str | os.PathLike | None = None,
         strategy: Any = "auto",
         verbose: bool = True,
-        **columns: str | None,
     ) -> Self:
         """Searches the settings that are left open, takes on the best, and trains with them.
 
         Without labels it first picks `num_topics`, unless that is set. The search runs on one
-        device and, if the data is streamed, on its sample.
+        device and, if the data is streamed, on its sample. The other arguments are those of `fit`.
 
         Args:
             minutes: The time to search. The final training comes after it.
             trials: Stop at this many trials, those in the journal included.
             journal: A file that keeps the trials. A search of the same data resumes from it.
-            **columns: As for `fit`.
         """
         from keras_llda.tuning.search import Search
 
@@ -132,7 +144,9 @@ class TopicModel(Settings):
                 setattr(self, name, getattr(Settings, name))
         if self.fine_tune:
             raise InputError("tune searches with the encoder frozen. Leave fine_tune out.")
-        named = Columns.of(table, **columns)
+        items = {"text": text, "image": image, "vector": vector}
+        others = {"group_by": group_by, "label": label, "item_label": item_label}
+        table, named = table_to_fit(table, y, items | others)
         with Site(strategy, checkpoint_dir) as site:
             data, backbone = self._read(table, named, verbose)
             best = (
@@ -141,13 +155,14 @@ class TopicModel(Settings):
                 else {}
             )
             self._tuned = agreed(site.strategy, best)
-            vars(self).update(self._tuned)
+            self.set_params(**self._tuned)
             self._fit(data, backbone, site, log_dir, verbose)
         return self
 
     def partial_fit(
         self,
         table: Any,
+        y: Any = None,
         *,
         label: str | None = None,
         item_label: str | None = None,
@@ -162,15 +177,18 @@ class TopicModel(Settings):
         """
         self._check_training(log_dir, checkpoint_dir)
         old = self._fitted
-        Settings(**old.description.settings)._check_not_classic("partial_fit (--start-from)")
+        self._check_continues(Settings(**old.description.settings))
         with Site(strategy, checkpoint_dir) as site, seeded(self.seed):
-            source = old.source(table, label, item_label)
+            source, label = with_labels(old.source(table, label, item_label), y, label)
             head = next(source.chunks()).frame if isinstance(source, Shards) else source
             columns = old.label_columns(head, label, item_label)
             classify = partial(known_classes, old.topics)
             embed = old.embedder(verbose)
             data = read_training_table(source, columns, self, embed, classify, verbose)
-            material = Material.for_encoder(old.columns, data.raw, old.encoder, new_terms=True)
+            check_capacity(data, old.network.num_topics, self)
+            if columns.label is None and columns.item_label is None:
+                columns = old.columns  # whose label columns stay the default
+            material = Material.for_encoder(columns, data.raw, old.encoder, new_terms=True)
             material = material._replace(census=data.census)
             network = sibling(old.network, encoder=old.encoder)
             trainer = further_trainer(network, material, old.topics, self, verbose=verbose)
@@ -203,6 +221,7 @@ class TopicModel(Settings):
         verbose: bool,
     ) -> None:
         names = name_topics(data, self)
+        check_capacity(data, len(names), self)
         if self.fine_tune and data.census:
             raise InputError(
                 "Fine-tuning cannot stream. Raise sample_size (--sample-size) to at least "
@@ -232,14 +251,16 @@ class TopicModel(Settings):
         Args:
             distribution: Whether to add a column `probability_<topic>` for each topic.
             interval: Such as 0.9. Adds `proportion_<topic>`, with `low_<topic>` and `high_<topic>`,
-                the ends of an interval that holds so much of the posterior. It samples, so is slow.
+                the ends of an interval that holds so much of the posterior. It samples, so it is
+                slow, and its figures vary a little with the other rows.
         """
         return self._predict(table, Question(False, distribution, interval))
 
     def predict_items(self, table: Any, *, distribution: bool = False) -> pd.DataFrame:
         """As `predict`, for each row, and with `predicted_topic_alone`, its topic without context.
 
-        For ungrouped text it returns a row for each distinct known `word` of each `text_row`.
+        For ungrouped text it returns a row for each distinct known `word` of each `text_row`; the
+        `word` of a short text may be a pair or a stem. A text without any gets one empty row.
         """
         return self._predict(table, Question(True, distribution))
 
@@ -258,7 +279,7 @@ class TopicModel(Settings):
         Given the path of a file, a folder or a glob, it never holds all the rows in memory.
 
         Args:
-            output: A .csv, .tsv, .jsonl or .parquet file.
+            output: A .csv, .tsv, .jsonl, .xlsx or .parquet file.
             level: "documents" or "items".
         """
         if level not in ("documents", "items"):
@@ -275,13 +296,13 @@ class TopicModel(Settings):
         return joined([first, *others]) if others else first
 
     def evaluate(
-        self, table: Any, *, label: str | None = None, item_label: str | None = None
+        self, table: Any, y: Any = None, *, label: str | None = None, item_label: str | None = None
     ) -> dict[str, float]:
         """Returns the scores in docs/results.md.
 
         The label columns are by default those that `fit` was given, if the table has them.
         """
-        frame = whole_table(self._fitted, table, label, item_label)
+        frame, label = with_labels(whole_table(self._fitted, table, label, item_label), y, label)
         return self._fitted.evaluate(frame, self._fitted.label_columns(frame, label, item_label))
 
     def topics(self, top: int = 10, *, ranking: str = "relevance") -> pd.DataFrame:
@@ -323,6 +344,21 @@ class TopicModel(Settings):
     def export(self, path: str | os.PathLike) -> None:
         """Writes a SavedModel that takes raw items. See docs/serving.md."""
         self.network.export(path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._state is not None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Holds a model folder's files, so that a pickle names no private class."""
+        files = self._state and folder.pack(self._state.description, self.network)
+        return {"settings": self.get_params(), "tuned": dict(self._tuned), "files": files}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Settings.__init__(self, **state["settings"])
+        self._tuned = state["tuned"]
+        if state["files"] is not None:
+            description, network = folder.unpack(state["files"])
+            self._state = Fitted(network, description)
 
     @property
     def network(self) -> LogisticLDA:

@@ -76,7 +76,7 @@ def test_no_evidence_gives_no_topic_and_no_nan(model):
 def test_a_table_of_empty_texts_gets_its_rows(word_model):
     frame = pd.DataFrame({"text": ["", None]})
     assert word_model.predict(frame)["predicted_topic"].tolist() == ["", ""]
-    assert word_model.predict_items(frame).empty
+    assert word_model.predict_items(frame)["text_row"].tolist() == [1, 2]
 
 
 def test_the_items_of_a_text_are_its_known_words(word_model):
@@ -169,6 +169,13 @@ def test_vectors_work_and_must_keep_their_length():
         model.predict({"author": ["a"], "vector": [[1, 2]]})
 
 
+def test_a_table_without_any_vector_gets_its_rows():
+    model = TopicModel(epochs=0).fit(
+        with_vectors(planted()), **COLUMNS | {"text": None}, vector="vector"
+    )
+    assert model.predict({"author": ["x"], "vector": [None]})["predicted_topic"].tolist() == [""]
+
+
 def test_further_training_learns_new_words_and_keeps_the_old(model):
     further = planted(seed=2)
     further["text"] = further["text"].str.replace("cars", "vans")
@@ -196,6 +203,40 @@ def test_a_model_that_has_predicted_can_be_pickled(model):
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(model)).predict(TEST), before)
 
 
+def test_further_training_refuses_to_change_what_shaped_the_model(model):
+    with pytest.raises(InputError, match="concentration is fixed"):
+        copy.copy(model).set_params(concentration=7).partial_fit(TEST)
+
+
+def test_further_training_remembers_a_new_label_column(model):
+    renamed = TEST.rename(columns={"label": "kind"})
+    trained = copy.copy(model).set_params(epochs=0)
+    trained.partial_fit(renamed, label="kind", verbose=False)
+    assert trained.evaluate(renamed)["document_accuracy"] > 0.95
+
+
+@pytest.mark.filterwarnings("ignore::keras_llda.TopicWarning")
+def test_the_number_of_a_discovered_topic_is_no_class():
+    model = TopicModel(num_topics=3, epochs=0).fit(long_texts()["text"], verbose=False)
+    texts, names = long_texts(seed=1)["text"], long_texts(seed=1)["label"]
+    for changes in ({}, {1: 0}, {0: "sport"}):
+        model.rename(changes)
+        assert model.evaluate(texts, names.factorize()[0]) == model.evaluate(texts, names)
+
+
+def test_true_is_not_the_topic_1():
+    frame = long_texts()
+    labels = [True if name == "cars" else None for name in frame["label"]]
+    model = TopicModel(num_topics=3, epochs=0).fit(frame["text"], labels, verbose=False)
+    assert list(map(str, model.topics()["topic"])) == ["True", "2", "3"]
+
+
+def test_a_prior_names_topics_as_labels_do():
+    model = TopicModel(prior={"BIRDS": 2, " cars": 1, "Food": 1}, epochs=0)
+    model.fit(planted(), **COLUMNS)
+    assert model._fitted.description.training["settings"]["prior"] == (0.5, 0.25, 0.25)
+
+
 def test_further_training_refuses_a_new_class(model):
     with pytest.raises(InputError, match=r"no topic for the label.*'music'"):
         model.partial_fit(planted((5, 5, 5, 5)))
@@ -219,6 +260,8 @@ def test_further_training_refuses_a_new_class(model):
         ({"vocabulary": "words.txt"}, {}, "list of words"),
         ({"vocabulary": ["absent"]}, {}, "No word of the vocabulary"),
         ({"seed_words": {"cars": ["absent"]}}, {}, "No seed word of 'cars'"),
+        ({"balance": True}, {}, "balance must be a number"),
+        ({"fine_tune": "no"}, {}, "True or False"),
         ({"prior": np.ones(3)}, {}, "or a dictionary"),
         ({"unlabelled_weight": 0}, {"label": None}, "every topic needs labels"),
         ({"prior": {"cars": 1}}, {}, "a share for each topic"),
@@ -234,7 +277,7 @@ def test_mistakes_are_named(settings, changes, message):
     [
         (planted().iloc[:0], "no rows"),
         (planted().assign(label=" "), "holds no labels"),
-        (planted().assign(label="x"), "only label is 'x'"),
+        (planted().assign(label="x"), "Every row has the label 'x'"),
         (planted().assign(text="..."), "hold no words"),
         (
             planted().pipe(lambda f: f.assign(text=f["text"].mask(f["label"] == "cars"))),

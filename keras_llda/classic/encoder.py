@@ -7,12 +7,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_llda.checks import check_number
 from keras_llda.data.corpus import Corpus
 from keras_llda.encoders.terms import count_corpus_terms
 from keras_llda.encoders.words import WordEncoder
 from keras_llda.errors import InputError
 from keras_llda.layers.base import serializable
+from keras_llda.limits import check_concentration
 
 SMOOTHING = 0.1
 CONCENTRATION = 0.1
@@ -38,7 +38,7 @@ class CountEncoder(WordEncoder):
         super().__init__(terms, num_topics, *args, **kwargs)
         if self.hidden_units or self.phrases:
             raise InputError("LDA counts single words, so it takes no hidden_units or phrases.")
-        self.smoothing = check_number("smoothing", smoothing)
+        self.smoothing = check_concentration("smoothing", smoothing)
         self.kernel.trainable = False
         self.counts = self._add_parameter("counts", self.kernel.shape)
         self.concentration = self._add_parameter("concentration", (num_topics,))

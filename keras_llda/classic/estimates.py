@@ -10,7 +10,7 @@ from keras_llda.errors import InputError
 from keras_llda.ops import dirichlet
 
 
-def estimate_topics(counts: Any, smoothing: float = 0.0) -> np.ndarray:
+def estimate_topics(counts: Any, *, smoothing: float = 0.0) -> np.ndarray:
     """Returns β, [topics, words]: each row of `counts` plus η, over its sum.
 
     Args:

@@ -74,7 +74,7 @@ class ClassicFitter(BaseFitter[ClassicPlan]):
         learns = plan.learn_concentration
         if plan.objective == "gibbs":
             burn_in = (plan.epochs or 0) - plan.last_epochs
-            return GibbsSampler(count, burn_in, learn_concentration=learns, seed=plan.seed)
+            return GibbsSampler(count, burn_in=burn_in, learn_concentration=learns, seed=plan.seed)
         if plan.objective == "online":
             filled = int(np.count_nonzero(self.documents.masses))
             return VariationalEM(

@@ -27,8 +27,8 @@ class GibbsSampler(Learner):
     def __init__(
         self,
         num_documents: int,
-        burn_in: int,
         *,
+        burn_in: int,
         learn_concentration: bool = True,
         seed: int = 0,
         **kwargs: Any,

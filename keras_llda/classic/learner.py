@@ -8,7 +8,8 @@ import tensorflow as tf
 from keras_llda.checks import check_count
 from keras_llda.classic.encoder import CountEncoder
 from keras_llda.errors import InputError
-from keras_llda.layers.base import require
+from keras_llda.layers.base import require_known_ids
+from keras_llda.limits import check_stored_counts
 from keras_llda.objectives.base import Objective
 from keras_llda.ops import dirichlet
 from keras_llda.ops.replicas import gather_from_replicas, sum_over_replicas
@@ -45,6 +46,7 @@ class Learner(Objective):
         self.documents_seen = self._add_sum("documents_seen", ())
         self.memory = None  # each document's topic counts
         if not self.streaming:
+            check_stored_counts(self.num_documents, num_topics)
             self.memory = self.add_statistic("memory", (self.num_documents, num_topics), "zeros")
 
     def _add_sum(self, name: str, shape: tuple[int, ...]) -> keras.Variable:
@@ -80,9 +82,7 @@ class Learner(Objective):
     def _recall(self, batch: Words) -> tf.Tensor:
         assert self.memory is not None
         assert batch.documents is not None
-        known = (batch.documents >= 0) & (batch.documents < self.num_documents)
-        checks = require(known, "A document_id must be 0 or more, and below num_documents.")
-        with tf.control_dependencies(checks):
+        with tf.control_dependencies(require_known_ids(batch.documents, self.num_documents)):
             return tf.gather(self.memory.value, batch.documents)
 
     def _note_documents(self, batch: Words, counts: tf.Tensor, concentration: tf.Tensor) -> None:

@@ -22,6 +22,7 @@ from keras_llda.ops.beliefs import Beliefs, item_logits
 from keras_llda.ops.replicas import sum_over_replicas
 
 ITERATIONS = 10
+_UNUSED = "num_topics", "concentration", "label_weight", "item_dropout"  # of LogisticLDA
 
 
 @serializable
@@ -61,6 +62,8 @@ class LDA(LogisticLDA):
             raise InputError(
                 f"objective must be a VariationalEM or a GibbsSampler. Received: {objective!r}"
             )
+        if unused := sorted(kwargs.keys() & set(_UNUSED)):
+            raise InputError(f"LDA takes no {unused[0]}: its encoder holds all its parameters.")
         super().__init__(
             encoder,
             encoder.num_outputs,
@@ -90,7 +93,7 @@ class LDA(LogisticLDA):
         alone = logits + tf.math.log(self._prior()[0])  # Bayes's rule
         return Beliefs(tf.math.log(posterior), item_logits(logits, posterior), alone)
 
-    def stream(self, items: Any, counts: Any = None, document_size: Any = 0.0) -> NoReturn:
+    def stream(self, items: Any, counts: Any = None, *, document_size: Any = 0.0) -> NoReturn:
         raise InputError("LDA reads whole texts, so it has no stream. Use predict.")
 
     def perplexity(self, corpus: Corpus) -> float:
@@ -156,8 +159,7 @@ class LDA(LogisticLDA):
         config = super().get_config()
         if not isinstance(self.objective, Learner):
             config["objective"] = None
-        unused = "num_topics", "concentration", "label_weight", "item_dropout"
-        return {name: value for name, value in config.items() if name not in unused}
+        return {name: value for name, value in config.items() if name not in _UNUSED}
 
 
 class _Updates(keras.callbacks.Callback):

@@ -90,12 +90,15 @@ class ClassicTrainer(BaseTrainer):
     def unfinished(self) -> Outcome:
         return self._outcome(self.plan.epochs, ["Training was interrupted."])
 
-    def summarize(self, material: Material) -> tuple[TopicTable, None]:
+    def summarize(self, material: Material) -> tuple[TopicTable, str | None]:
         """A topic's words are its own counts. One that leads in no document is no fault here."""
         encoder = self.network.encoder
         topics, _ = Summarizer(self.network, material, self.corpus)(self.network.topic_names)
         counts = encoder.counts.numpy()[pd.Index(encoder.terms).get_indexer(topics.words)]
-        return dataclasses.replace(topics, word_counts=counts.astype(np.float32)), None
+        problem = None
+        if (num_words := len(encoder.terms)) < len(topics.names):
+            problem = f"There are more topics than words ({num_words}). Lower num_topics."
+        return dataclasses.replace(topics, word_counts=counts.astype(np.float32)), problem
 
     def _start(self) -> None:
         encoder, corpus = self.network.encoder, self.corpus

@@ -51,7 +51,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     predict = command("predict", "write the topic of each document or item", "MODEL", "DATA")
     predict.add_argument(
-        "--output", required=True, metavar="FILE", help=".csv, .tsv, .jsonl or .parquet"
+        "--output", required=True, metavar="FILE", help=".csv, .tsv, .jsonl, .xlsx or .parquet"
     )
     predict.add_argument("--level", choices=("documents", "items"), default="documents")
     predict.add_argument(
@@ -97,11 +97,13 @@ def _add_data(parser: argparse.ArgumentParser) -> None:
         "data",
         metavar="DATA",
         nargs="+",
-        help="a .csv, .tsv, .jsonl, .parquet or .tfrecord file, or a folder or glob of them",
+        help="a .csv, .tsv, .jsonl, .xlsx, .parquet or .tfrecord file, a folder or glob of them, "
+        "or a folder of text files or images",
     )
     group = parser.add_argument_group("reading DATA")
     group.add_argument("--encoding", help="such as cp1252 (default: UTF-8)")
     group.add_argument("--separator", help="of a CSV file, such as ';' (default: detected)")
+    group.add_argument("--sheet", help="of a workbook: its name, or its number from 1")
 
 
 def _add_labels(parser: Any) -> None:

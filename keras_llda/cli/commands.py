@@ -172,7 +172,7 @@ def _labels(arguments: Namespace) -> dict[str, Any]:
 
 
 def _reading(arguments: Namespace) -> dict[str, Any]:
-    return {"encoding": arguments.encoding, "separator": arguments.separator}
+    return {name: getattr(arguments, name) for name in ("encoding", "separator", "sheet")}
 
 
 def _shards_for(arguments: Namespace, folder: str, *others: str | None) -> Shards:

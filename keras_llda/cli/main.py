@@ -26,6 +26,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, WorkerLostError) as error:
         print(f"keras-llda: error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except MemoryError:
+        print(
+            "keras-llda: error: out of memory. Lower --sample-size or --num-topics, or give "
+            "fewer rows.",
+            file=sys.stderr,
+        )
+        return 1
     except KeyboardInterrupt as interruption:
         notes = getattr(interruption, "__notes__", [])
         print("\nkeras-llda: interrupted.", *notes, file=sys.stderr)

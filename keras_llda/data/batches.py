@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from keras_llda.checks import check_seed
 from keras_llda.data.corpus import Corpus
 from keras_llda.data.padding import Batch, Batches, Part, Rows, ShuffledBatches
+from keras_llda.errors import InputError
 
 _PREFETCHED = 8
 
@@ -20,8 +22,9 @@ def document_batches(
     Without `shuffle` they come in the corpus's order, as `predict` needs. With it, for training,
     documents of similar length share a batch, in a new order each epoch. A batch that is not full
     then ends in rows of weight 0, and a document of over 131,072 items or terms comes in pieces.
+    As everywhere in tf.data, the order follows from `seed` and TensorFlow's global seed together.
     """
-    rows = Rows.of_documents(corpus)
+    rows = Rows.of_documents(_checked(corpus))
     if shuffle:
         return _shuffled(corpus, rows.in_pieces(corpus), batch_size, seed)
     batches = Batches(Part.whole(corpus), rows, batch_size)
@@ -33,7 +36,7 @@ def item_batches(corpus: Corpus, batch_size: int = 256, *, seed: int = 0) -> tf.
 
     A batch that is not full ends in rows of weight 0.
     """
-    return _shuffled(corpus, Rows.of_items(corpus), batch_size, seed)
+    return _shuffled(corpus, Rows.of_items(_checked(corpus)), batch_size, seed)
 
 
 def batch_spec(batches: Batches) -> Any:
@@ -53,6 +56,12 @@ def as_dataset(
     return _finished(tf.data.Dataset.from_generator(epoch, output_signature=spec), steps)
 
 
+def _checked(corpus: Corpus) -> Corpus:
+    if not isinstance(corpus, Corpus):
+        raise InputError(f"Give a Corpus, from Corpus.from_rows. Received: {type(corpus).__name__}")
+    return corpus
+
+
 def _shuffled(corpus: Corpus, rows: Rows, batch_size: int, seed: int) -> tf.data.Dataset:
     batches = ShuffledBatches(Part.whole(corpus), rows, batch_size)
     spec = batch_spec(batches)
@@ -66,7 +75,7 @@ def _shuffled(corpus: Corpus, rows: Rows, batch_size: int, seed: int) -> tf.data
 
     # A count of passes kept in Python would differ between workers, which prefetch as they please.
     # TensorFlow treats a seed of 0 as no seed.
-    seeds = tf.data.Dataset.random(seed + 1, rerandomize_each_iteration=True).take(1)
+    seeds = tf.data.Dataset.random(check_seed(seed) + 1, rerandomize_each_iteration=True).take(1)
     return _finished(seeds.flat_map(epoch), len(batches))
 
 

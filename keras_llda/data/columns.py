@@ -19,6 +19,7 @@ from keras_llda.data.sources import Source, default_columns, is_dataset
 from keras_llda.errors import InputError, TopicWarning
 
 MOST_CHARACTERS = 10_000_000
+_EXACT_FLOATS = 2**53
 ROLES = ("text", "image", "vector", "group_by", "label", "item_label")
 
 
@@ -100,19 +101,38 @@ class Columns:
         cells = frame[find_column(frame, str(self.group_by))]
         _require_single_values(cells, "an id", first_row)
         codes, typed = cells.factorize()
-        merged, ids = pd.factorize(np.array([*map(_group_key, typed.tolist()), None], object))
+        values = typed.tolist()
+        if rounded := [v for v in values if isinstance(v, float) and abs(v) >= _EXACT_FLOATS]:
+            raise InputError(
+                f"Column {cells.name!r} holds ids as floats, such as {rounded[0]!r}, which have "
+                "lost their last digits. Read or save the column as text."
+            )
+        merged, ids = pd.factorize(np.array([*map(_group_key, values), None], object))
+        _note_merged_ids(values, merged[:-1])
         return merged[codes], ids.tolist()
 
-    def corpus(self, frame: pd.DataFrame, labels: Any = None, item_labels: Any = None) -> Corpus:
-        """Returns the table's documents. The labels are topic numbers, one a row."""
+    def corpus(
+        self,
+        frame: pd.DataFrame,
+        labels: Any = None,
+        item_labels: Any = None,
+        *,
+        dimensions: int = 0,
+    ) -> Corpus:
+        """Returns the table's documents. The labels are topic numbers, one a row.
+
+        Args:
+            dimensions: The length of vectors, should no row have one.
+        """
         groups = None
         if self.group_by is not None:
             codes = self.groups(frame)[0]
             self.note_ungrouped(int((codes < 0).sum()))
             groups = np.where(codes < 0, np.nan, codes)
         items, weights = self.items(frame)
-        if not items.size:
+        if not (items.size or dimensions):
             raise self.no_vectors()
+        items = items if items.size else np.zeros((len(items), dimensions), np.float32)
         try:
             corpus = Corpus.from_rows(items, groups, labels, item_labels)
         except LabelClashError as clash:
@@ -138,7 +158,7 @@ def label_clash(group: Any, labels: Sequence[Any], places: Sequence[str]) -> Inp
     )
 
 
-def as_source(table: Any, open_files: Callable[[Source], Shards]) -> pd.DataFrame | Shards:
+def as_source(table: Any, open_files: Callable[[Source], Any]) -> pd.DataFrame | Shards:
     """Takes what `as_frame` does, or a source of `Shards`."""
     if isinstance(table, str | os.PathLike) or is_dataset(table):
         return open_files(table)
@@ -149,19 +169,31 @@ def as_frame(table: Any) -> pd.DataFrame:
     """Takes a pandas, Polars or Arrow table, a dictionary of columns, or a list of rows."""
     if isinstance(table, Shards):
         return table.frame()
+    if hasattr(table, "collect_schema") and hasattr(table, "collect"):  # Polars's LazyFrame
+        table = table.collect()
     if isinstance(table, str | bytes) or not hasattr(table, "__len__"):
-        raise InputError(f"Give a table, such as a pandas DataFrame. Received: {table!r:.80}")
+        raise InputError(f"Give a table, a list of texts or a path. Received: {table!r:.80}")
     if hasattr(table, "to_arrow"):
         table = table.to_arrow()
     if hasattr(table, "to_pandas"):
         table = table.to_pandas(integer_object_nulls=True)
     try:
-        frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table)
+        frame = table if isinstance(table, pd.DataFrame) else _exact_frame(table)
     except ValueError as error:
         raise InputError(f"This is not a table: {error}.") from error
     if len(frame) == 0:
         raise InputError("The table has no rows.")
     return frame
+
+
+def _exact_frame(table: Any) -> pd.DataFrame:
+    """pandas would turn whole numbers with a gap into floats, which rounds long ids."""
+    frame = pd.DataFrame(table, dtype=object)
+    inferred = frame.infer_objects()
+    for name in inferred.select_dtypes(float):
+        if pd.api.types.infer_dtype(frame[name]) == "integer":
+            inferred[name] = frame[name]
+    return inferred
 
 
 def _require_single_values(cells: pd.Series, kind: str, first_row: int) -> None:
@@ -211,6 +243,14 @@ def _group_key(cell: Any) -> str | None:
     return without_point_zero(str(int(cell) if is_whole else cell).strip()) or None
 
 
+def _note_merged_ids(typed: list, numbers: np.ndarray) -> None:
+    if len(twins := np.flatnonzero(np.bincount(numbers[numbers >= 0]) > 1)):
+        spellings = {str(typed[row]): None for row in np.flatnonzero(numbers == twins[0])}
+        if len(spellings) > 1:
+            message = f"Ids such as {' and '.join(map(repr, spellings))} are read as one."
+            warnings.warn(message, TopicWarning, stacklevel=2)
+
+
 def _read_vectors(cells: pd.Series, first_row: int) -> tuple[np.ndarray, np.ndarray]:
     """Returns [rows, dimensions], and a weight of 1 for the rows that have a vector."""
     vectors: dict[int, np.ndarray] = {}
@@ -218,7 +258,9 @@ def _read_vectors(cells: pd.Series, first_row: int) -> tuple[np.ndarray, np.ndar
     for row, cell in enumerate(cells.tolist()):
         where = f"Row {first_row + row + 1} of column {cells.name!r}"
         if isinstance(cell, str):
-            cell = cell.strip().strip("[]()").replace(",", " ").split()
+            # Commas, if there are any, are all that separates: "0,5 0,5" is not four numbers.
+            text = cell.strip().strip("[]()").strip().removesuffix(",")
+            cell = text.split("," if "," in text else None)
         elif not pd.api.types.is_list_like(cell):
             cell = [] if pd.isna(cell) else [cell]
         try:

@@ -33,7 +33,7 @@ class Corpus:
         Args:
             items: One item a row: texts, vectors, or any array that the encoder takes. A missing
                 text counts as an empty one.
-            groups: Each row's document. Without it, and where it is missing, a row stands alone.
+            groups: Each row's document. A row without one, or with a blank, stands alone.
             labels: Each row's document's topic number, or −1. One row of a document is enough.
             item_labels: Each row's own topic number, or −1.
         """
@@ -117,7 +117,10 @@ def number_documents(groups: Any, num_rows: int) -> np.ndarray:
         return np.arange(num_rows)
     if len(groups) != num_rows:
         raise InputError(f"groups must have {num_rows} entries. Received: {len(groups)}")
-    codes = pd.Series(groups).factorize()[0]
+    # As objects, or a gap would turn a list of long ids into floats.
+    codes, ids = pd.Series(groups, dtype=object if isinstance(groups, list) else None).factorize()
+    blanks = [code for code, name in enumerate(ids) if isinstance(name, str) and not name.strip()]
+    codes[np.isin(codes, blanks)] = -1
     return pd.factorize(np.where(codes < 0, -1 - np.arange(num_rows), codes))[0]
 
 

@@ -1,5 +1,6 @@
 """What the built-in encoders share."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -8,7 +9,11 @@ import tensorflow as tf
 
 from keras_llda.checks import check_count
 from keras_llda.data.corpus import Corpus
+from keras_llda.limits import check_table
 from keras_llda.models.inputs import DocumentEncoder
+
+# A float32 weight, its best value so far and the optimiser's state.
+_WEIGHT_BYTES = 12
 
 
 class LinearEncoder(DocumentEncoder):
@@ -29,6 +34,10 @@ class LinearEncoder(DocumentEncoder):
         super().__init__(**{"autocast": False, **kwargs})
         self.num_outputs = check_count("num_topics", num_topics, least=2)
         self.hidden_units = tuple(check_count("hidden_units", units) for units in hidden_units)
+        advice = "Use fewer topics, a smaller vocabulary or narrower hidden_units."
+        check_table(advice, _WEIGHT_BYTES, features=num_features, topics=num_topics)
+        for inputs, outputs in itertools.pairwise([num_features, *self.hidden_units, num_topics]):
+            check_table(advice, _WEIGHT_BYTES, inputs=inputs, outputs_of_a_layer=outputs)
         # Not zero: without labels, only a difference between topics can grow.
         small = keras.initializers.RandomNormal(stddev=0.05)
         self.kernel = self._add_table("kernel", (num_features, num_topics), small)

@@ -30,6 +30,11 @@ def require(condition: tf.Tensor, message: str) -> list[tf.Operation]:
     return [tf.raw_ops.Assert(condition=tf.reduce_all(condition), data=[message])]
 
 
+def require_known_ids(ids: tf.Tensor, num_documents: int) -> list[tf.Operation]:
+    known = (ids >= 0) & (ids < num_documents)
+    return require(known, "A document_id must be 0 or more and below num_documents.")
+
+
 class Float32Layer(keras.layers.Layer):
     """A layer that computes in float32 under mixed precision too, as beliefs and counts must."""
 

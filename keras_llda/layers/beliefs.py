@@ -4,8 +4,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_llda.checks import check_count, check_number
 from keras_llda.layers.base import Float32Layer, serializable
+from keras_llda.limits import check_concentration, check_iterations, check_weight
 from keras_llda.ops import beliefs
 
 
@@ -19,7 +19,7 @@ class ItemBeliefs(Float32Layer):
         as_logits: Return the beliefs before the softmax.
     """
 
-    def __init__(self, as_logits: bool = False, **kwargs: Any) -> None:
+    def __init__(self, *, as_logits: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.as_logits = as_logits
         self.built = True
@@ -48,15 +48,16 @@ class DocumentBeliefs(Float32Layer):
 
     def __init__(
         self,
+        *,
         concentration: float = 0.5,
         label_weight: float = 1.0,
         iterations: int = 3,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.concentration = check_number("concentration", concentration)
-        self.label_weight = check_number("label_weight", label_weight, zero=True)
-        self.iterations = check_count("iterations", iterations, least=0)
+        self.concentration = check_concentration("concentration", concentration)
+        self.label_weight = check_weight("label_weight", label_weight, zero=True)
+        self.iterations = check_iterations("iterations", iterations)
         self.built = True
 
     def call(

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from keras_llda.checks import check_count
 from keras_llda.layers.base import Float32Layer, serializable
+from keras_llda.limits import check_stored_counts
 from keras_llda.ops.memory import count_changes
 from keras_llda.ops.replicas import gather_from_replicas
 
@@ -21,6 +22,7 @@ class DocumentMemory(Float32Layer):
         super().__init__(**kwargs)
         self.num_documents = check_count("num_documents", num_documents)
         self.num_topics = check_count("num_topics", num_topics)
+        check_stored_counts(num_documents, num_topics)
         self.counts = self.add_statistic("counts", (num_documents, num_topics), "zeros")
         self.built = True
 

@@ -10,6 +10,7 @@ import tensorflow as tf
 from keras_llda.checks import check_count, check_number
 from keras_llda.errors import InputError
 from keras_llda.layers.base import Float32Layer, serializable
+from keras_llda.limits import check_weight
 from keras_llda.ops import losses
 from keras_llda.ops.replicas import sum_over_replicas
 
@@ -31,6 +32,7 @@ class JensenRegularizer(Float32Layer):
     def __init__(
         self,
         num_topics: int,
+        *,
         balance: float = 1.0,
         prior: Sequence[float] | np.ndarray | None = None,
         usage_rate: float = 0.2,
@@ -38,7 +40,7 @@ class JensenRegularizer(Float32Layer):
     ) -> None:
         super().__init__(**kwargs)
         self.num_topics = check_count("num_topics", num_topics)
-        self.balance = check_number("balance", balance, zero=True)
+        self.balance = check_weight("balance", balance, zero=True)
         self.usage_rate = check_number("usage_rate", usage_rate, below=1)
         shares = np.ones(num_topics) if prior is None else np.asarray(prior, dtype=float)
         if shares.shape != (num_topics,) or not (np.isfinite(shares) & (shares > 0)).all():

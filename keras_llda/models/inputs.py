@@ -84,7 +84,10 @@ def read_batch(x: Any, y: Any, num_topics: int) -> Batch:
     item_labels = _numbers(y, "item_labels", tf.int32, by_item)
     for known in (labels, item_labels):
         if known is not None:
-            require(known < num_topics, "A label must be below num_topics.")
+            require(
+                (known >= -1) & (known < num_topics),
+                "A label must be below num_topics, or -1 for unknown.",
+            )
     return Batch(
         items,
         weights,
@@ -116,6 +119,8 @@ def _numbers(
     if not values.shape.is_compatible_with(shape):
         axes = "[documents]" if shape.rank == 1 else "[documents, items]"
         raise InputError(f"{key} must be shaped {axes}, here {shape}. Received: {values.shape}")
+    if dtype.is_integer and values.dtype.is_floating:
+        require(tf.round(values) == values, f"{key} must be whole numbers.")
     return tf.cast(values, dtype)
 
 

@@ -96,7 +96,9 @@ class LogisticLDA(DistributedModel):
             check_number("item_dropout", item_dropout, zero=True, below=1), dtype="float32"
         )
         label_weight = check_number("label_weight", label_weight)
-        self.document_beliefs = DocumentBeliefs(concentration, label_weight, iterations)
+        self.document_beliefs = DocumentBeliefs(
+            concentration=concentration, label_weight=label_weight, iterations=iterations
+        )
         self.item_beliefs = ItemBeliefs(as_logits=True)
         self.calibration = Calibration(num_topics)
         self.objective = Variational() if objective is None else objective
@@ -190,7 +192,7 @@ class LogisticLDA(DistributedModel):
         }
 
     def stream(
-        self, items: Any, counts: Any = None, document_size: Any = 0.0
+        self, items: Any, counts: Any = None, *, document_size: Any = 0.0
     ) -> dict[str, tf.Tensor]:
         """Algorithm 2: takes the next items of some documents, and updates their counts.
 
@@ -207,10 +209,13 @@ class LogisticLDA(DistributedModel):
         """
         batch = self._encode(items)
         shape = [tf.shape(batch.weights)[0], self.num_topics]
+        counts = tf.zeros(shape) if counts is None else tf.cast(counts, tf.float32)
+        if not counts.shape.is_compatible_with([batch.weights.shape[0], self.num_topics]):
+            raise InputError(f"counts must be shaped [documents, topics]. Received: {counts.shape}")
         step = memory.stream(
             batch.logits,
             batch.weights,
-            tf.zeros(shape) if counts is None else tf.reshape(tf.cast(counts, tf.float32), shape),
+            tf.reshape(counts, shape),
             tf.broadcast_to(tf.cast(document_size, tf.float32), shape[:1]),
             **self.document_beliefs.get_settings(),
         )
@@ -222,18 +227,49 @@ class LogisticLDA(DistributedModel):
         }
 
     def train_step(self, data: Any) -> dict[str, tf.Tensor]:
+        """A gradient step on the objective's loss, and then its statistics (Eqs. 22 and 26)."""
         with tf.GradientTape() as tape:
             batch, loss, statistics = self._forward(data, training=True)
             scaled_loss = self.optimizer.scale_loss(loss)
         gradients = tape.gradient(scaled_loss, self.trainable_weights)
-        gradients = sum_repeated_rows(gradients, self.optimizer)
-        self.optimizer.apply(gradients, self.trainable_weights)
-        if statistics and isinstance(self.optimizer, keras.optimizers.LossScaleOptimizer):
-            # The scaler skips a step that overflowed. Statistics of zero change nothing either.
-            finite = finite_on_all_replicas([loss, *statistics.values()])
-            statistics = {name: tf.where(finite, s, 0.0) for name, s in statistics.items()}
-        self.objective.update(batch, statistics)
+        self.optimizer.apply(sum_repeated_rows(gradients, self.optimizer), self.trainable_weights)
+        self.objective.update(batch, self._unless_overflowed(statistics, loss))
         return self.get_metrics_result()
+
+    def _forward(self, data: Any, training: bool) -> tuple[EncodedBatch, tf.Tensor, Statistics]:
+        """From items to logits f, to beliefs (Eqs. 14, 16 and 18), to a loss (such as Eq. 27)."""
+        x, y = self._unpack(data)
+        batch = self._encode(x, y, training)
+        is_real = tf.reduce_any(batch.weights > 0, axis=1) | (batch.labels >= 0)
+        batch = self._drop_items(batch, training)
+        prediction = self.calibration(self._infer(batch.logits, batch.weights))
+        loss, statistics = self.objective(batch, prediction, training=training)
+        replicas = tf.distribute.get_replica_context().num_replicas_in_sync
+        loss += sum(tf.cast(penalty, tf.float32) for penalty in self.losses) / replicas
+
+        rows = sum_over_replicas(tf.reduce_sum(tf.cast(is_real, tf.float32)))
+        self._loss_tracker.update_state(loss * replicas, sample_weight=rows)
+        outputs = {"document_probabilities": self._probabilities(prediction.document)}
+        self.compute_metrics(x, y, outputs)
+        return batch, loss, statistics
+
+    def _unpack(self, data: Any) -> tuple[Any, Any]:
+        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+        if sample_weight is not None:
+            raise InputError("Give weights as x['weights'], not as sample_weight or class_weight.")
+        if y is None and self.objective.needs_labels:
+            raise InputError(
+                f"{type(self.objective).__name__} needs labels. "
+                "Pass them as y, or use the Variational objective."
+            )
+        return x, y
+
+    def _unless_overflowed(self, statistics: Statistics, loss: tf.Tensor) -> Statistics:
+        """A loss scaler skips a step that overflowed. Statistics of zero change nothing either."""
+        if not (statistics and isinstance(self.optimizer, keras.optimizers.LossScaleOptimizer)):
+            return statistics
+        finite = finite_on_all_replicas([loss, *statistics.values()])
+        return {name: tf.where(finite, values, 0.0) for name, values in statistics.items()}
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
         self._forward(data, training=False)
@@ -259,30 +295,6 @@ class LogisticLDA(DistributedModel):
     def predict_on_batch(self, x: Any) -> dict[str, np.ndarray]:
         return pad_items(super().predict_on_batch(texts_as_tensors(x)))
 
-    def _forward(self, data: Any, training: bool) -> tuple[EncodedBatch, tf.Tensor, Statistics]:
-        """Encodes a batch, asks the objective for its loss, and updates the metrics."""
-        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
-        if sample_weight is not None:
-            raise InputError("Give weights as x['weights'], not as sample_weight or class_weight.")
-        if y is None and self.objective.needs_labels:
-            raise InputError(
-                f"{type(self.objective).__name__} needs labels. "
-                "Pass them as y, or use the Variational objective."
-            )
-        batch = self._encode(x, y, training)
-        is_real = tf.reduce_any(batch.weights > 0, axis=1) | (batch.labels >= 0)
-        batch = self._drop_items(batch, training)
-        prediction = self.calibration(self._infer(batch.logits, batch.weights))
-        loss, statistics = self.objective(batch, prediction, training=training)
-        replicas = tf.distribute.get_replica_context().num_replicas_in_sync
-        loss += sum(tf.cast(penalty, tf.float32) for penalty in self.losses) / replicas
-
-        rows = sum_over_replicas(tf.reduce_sum(tf.cast(is_real, tf.float32)))
-        self._loss_tracker.update_state(loss * replicas, sample_weight=rows)
-        outputs = {"document_probabilities": self._probabilities(prediction.document)}
-        self.compute_metrics(x, y, outputs)
-        return batch, loss, statistics
-
     def compute_metrics(
         self, x: Any, y: Any, y_pred: dict[str, tf.Tensor], sample_weight: None = None
     ) -> dict[str, tf.Tensor]:
@@ -307,9 +319,13 @@ class LogisticLDA(DistributedModel):
             self.optimizer.build(self.trainable_variables)
 
     def export(
-        self, filepath: str | os.PathLike, format: str = "tf_saved_model", **kwargs: Any
+        self,
+        filepath: str | os.PathLike,
+        format: str = "tf_saved_model",
+        verbose: bool | None = None,
+        **kwargs: Any,
     ) -> None:
-        """Writes a SavedModel that serves topics by name. See `serving.export_model`."""
+        """Writes a SavedModel that serves topics by name, silently. See docs/serving.md."""
         if format != "tf_saved_model" or kwargs:
             raise InputError(
                 "export writes the format 'tf_saved_model' only, and takes no other arguments. "

@@ -49,7 +49,7 @@ class MajorityVote(LogisticLDA):
         objective = ItemCrossEntropy() if objective is None else objective
         super().__init__(encoder, num_topics, objective, **kwargs)
 
-    def stream(self, items: Any, counts: Any = None, document_size: Any = 0.0) -> NoReturn:
+    def stream(self, items: Any, counts: Any = None, *, document_size: Any = 0.0) -> NoReturn:
         raise InputError("The baseline gives items no context, so it has no stream. Use predict.")
 
     def _infer(self, logits: tf.Tensor, weights: tf.Tensor) -> Beliefs:

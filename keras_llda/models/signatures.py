@@ -42,7 +42,7 @@ def trace_signatures(model: "LogisticLDA") -> dict[str, tf.types.experimental.Co
 
     def stream(inputs: Tensors) -> Tensors:
         request = _read(model.encoder, inputs)
-        beliefs = model.stream(request.x, inputs["counts"], inputs["document_size"])
+        beliefs = model.stream(request.x, inputs["counts"], document_size=inputs["document_size"])
         before = tf.reduce_sum(inputs["counts"], axis=1, keepdims=True)
         # An item's context is the items before it, so later evidence does not count for it.
         so_far = before + tf.cumsum(request.x["weights"], axis=1) > 0

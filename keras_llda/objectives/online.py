@@ -7,7 +7,7 @@ import tensorflow as tf
 from keras_llda.checks import check_count
 from keras_llda.errors import InputError
 from keras_llda.layers import DocumentMemory
-from keras_llda.layers.base import require, serializable
+from keras_llda.layers.base import require_known_ids, serializable
 from keras_llda.objectives.base import EncodedBatch, Statistics
 from keras_llda.objectives.variational import Variational
 from keras_llda.ops.memory import posterior_from_counts
@@ -42,10 +42,7 @@ class Online(Variational):
                 "The Online objective needs 'document_id' and 'document_size' in each batch. "
                 "Use keras_llda.item_batches, or the Variational objective."
             )
-        return require(
-            (ids >= 0) & (ids < self.num_documents),
-            "A document_id must be 0 or more and below num_documents.",
-        )
+        return require_known_ids(ids, self.num_documents)
 
     def _posterior(self, logits: tf.Tensor, batch: EncodedBatch, training: bool) -> tf.Tensor:
         if not training:

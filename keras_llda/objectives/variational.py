@@ -7,9 +7,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_llda.checks import check_number
 from keras_llda.layers import DocumentBeliefs, ItemBeliefs, JensenRegularizer
 from keras_llda.layers.base import serializable
+from keras_llda.limits import check_weight
 from keras_llda.objectives.base import EncodedBatch, Objective, Statistics, global_mean
 from keras_llda.ops.beliefs import Beliefs, clamp, weighted_sum
 from keras_llda.ops.losses import cross_entropy
@@ -44,18 +44,22 @@ class Variational(Objective):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.document_beliefs = DocumentBeliefs(concentration, label_weight, iterations)
+        self.document_beliefs = DocumentBeliefs(
+            concentration=concentration, label_weight=label_weight, iterations=iterations
+        )
         self.item_beliefs = ItemBeliefs()
         self.balance = balance
         self.prior = None if prior is None else np.asarray(prior, dtype=float)
         self.usage_rate = usage_rate
-        self.unlabelled_weight = check_number("unlabelled_weight", unlabelled_weight, zero=True)
+        self.unlabelled_weight = check_weight("unlabelled_weight", unlabelled_weight, zero=True)
         self.item_loss = keras.metrics.Mean(name="item_loss")
         self.balance_loss = keras.metrics.Mean(name="balance_loss")
         self.usage_divergence = keras.metrics.Mean(name="usage_divergence")
 
     def build(self, num_topics: int) -> None:
-        self.regularizer = JensenRegularizer(num_topics, self.balance, self.prior, self.usage_rate)
+        self.regularizer = JensenRegularizer(
+            num_topics, balance=self.balance, prior=self.prior, usage_rate=self.usage_rate
+        )
 
     def call(
         self, batch: EncodedBatch, prediction: Beliefs, training: bool = False

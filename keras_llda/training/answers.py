@@ -22,6 +22,10 @@ class Answers(NamedTuple):
         probabilities = None if self.probabilities is None else self.probabilities[rows]
         return Answers(self.topics[rows], self.confidences[rows], probabilities)
 
+    def followed_by(self, other: "Answers") -> "Answers":
+        pairs: Any = zip(self, other, strict=True)
+        return Answers._make(a if a is None else np.concatenate([a, b]) for a, b in pairs)
+
 
 class Answerer:
     """Answers at the levels "document", "item" and "item_alone", tracing each question once."""

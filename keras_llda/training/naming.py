@@ -27,6 +27,19 @@ def name_topics(table: Table, settings: Settings) -> list[Name]:
     has_classes = bool(table.classes.names)
     check_classes(names)
 
+    filled = corpus.weights > 0
+    if columns.text is not None:
+        filled &= corpus.items.astype(bool)
+    has_label = (corpus.labels[corpus.item_documents] != UNKNOWN) | (corpus.item_labels != UNKNOWN)
+    unlabelled = int((filled & ~has_label).sum())
+    if not filled.any():
+        raise InputError(f"Column {columns.names[0]!r} is empty in every row.")
+    if len(names) == 1 and has_classes and not unlabelled:
+        raise InputError(
+            f"Every row has the label {names[0]!r}. Label a second class, or leave the labels "
+            "out to discover topics."
+        )
+
     num_topics = settings.num_topics
     if num_topics is None and len(names) == 1 and has_classes:
         raise InputError(
@@ -34,7 +47,7 @@ def name_topics(table: Table, settings: Settings) -> list[Name]:
             "(--num-topics) to discover other topics among the unlabelled documents."
         )
     if num_topics is None:
-        usual = int(np.clip(len(corpus.rows) // _ROWS_A_TOPIC, 2, _USUAL_TOPICS))
+        usual = int(np.clip(filled.sum() // _ROWS_A_TOPIC, 2, _USUAL_TOPICS))
         num_topics = len(names) if len(names) > 1 else usual
     if num_topics < len(names):
         raise InputError(
@@ -42,20 +55,18 @@ def name_topics(table: Table, settings: Settings) -> list[Name]:
             f"{listed(names)}. Leave it out, or raise it."
         )
     if num_topics > len(names):
-        unlabelled = (corpus.labels[corpus.item_documents] == UNKNOWN) & (
-            corpus.item_labels == UNKNOWN
-        )
-        if not unlabelled.any():
+        if not unlabelled:
             raise InputError(
                 f"num_topics (--num-topics) is {num_topics}, but everything is labelled, with "
                 f"{len(names)} classes. Leave it out, or add unlabelled documents in which to "
                 "discover further topics."
             )
-        if num_topics - len(names) > unlabelled.sum():
+        if num_topics - len(names) > unlabelled:
             raise InputError(
-                f"{num_topics - len(names)} topics cannot be discovered in {unlabelled.sum()} "
-                "unlabelled row(s). Lower num_topics (--num-topics), or give more data."
+                f"{num_topics - len(names)} topics cannot be discovered in {unlabelled} unlabelled "
+                "row(s) that are not empty. Lower num_topics (--num-topics), or give more data."
             )
     taken = numbered(names)
-    unused = (number for number in itertools.count(len(names)) if str(number) not in taken)
+    # To Python, the label True is the number 1.
+    unused = (n for n in itertools.count(len(names)) if str(n) not in taken and n not in names)
     return [*names, *itertools.islice(unused, num_topics - len(names))]

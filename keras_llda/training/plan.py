@@ -8,6 +8,7 @@ import numpy as np
 
 from keras_llda.checks import check_number
 from keras_llda.data.corpus import UNKNOWN, Corpus
+from keras_llda.data.labels import name_key
 from keras_llda.encoders import TextEncoder, VectorEncoder, WordEncoder
 from keras_llda.encoders.base import LinearEncoder
 from keras_llda.encoders.joined import JoinedEncoder
@@ -167,13 +168,13 @@ def _prior(
     prior: str | Mapping[Any, float] | None, counts: np.ndarray, names: Sequence[Any]
 ) -> np.ndarray:
     if isinstance(prior, Mapping):
-        given = {str(name): share for name, share in prior.items()}
-        if set(given) != set(map(str, names)):
+        given, keys = {name_key(n): share for n, share in prior.items()}, [*map(name_key, names)]
+        if set(given) != set(keys) or len(given) != len(prior):
             raise InputError(
                 f"prior must give a share for each topic: {', '.join(map(str, names))}. "
-                f"Received: {', '.join(given)}"
+                f"Received: {', '.join(map(str, prior))}"
             )
-        shares = np.array([check_number("A share of prior", given[str(name)]) for name in names])
+        shares = np.array([check_number("A share of prior", given[key]) for key in keys])
     elif prior == "uniform" or (prior is None and not counts.all()):
         shares = np.ones(len(names))
     elif counts.all():

@@ -10,6 +10,7 @@ from keras_llda.data import padding
 from keras_llda.data.batches import batch_spec
 from keras_llda.data.corpus import Corpus
 from keras_llda.data.padding import Batches, Part, Rows
+from keras_llda.limits import check_largest_document
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.ops.beliefs import Beliefs
 
@@ -72,6 +73,7 @@ class Predictor:
     def documents(self, corpus: Corpus) -> Iterator[tuple[Rows, tf.Tensor, tf.Tensor]]:
         """Yields batches of whole documents: their rows, their items' logits, and the weights."""
         rows = Rows.of_documents(corpus)
+        check_largest_document(rows.sizes.max(initial=0), self.network.num_topics)
         fits = rows.cells(corpus) <= self._most_cells
         yield from self._encoded(corpus, rows.take(fits))
         # The terms of a very large document would take far more memory than its logits.

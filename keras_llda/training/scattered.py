@@ -11,12 +11,14 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
+from keras_llda.limits import check_table
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.models.mlp import MajorityVote
 from keras_llda.ops import beliefs as ops
 from keras_llda.ops.beliefs import Beliefs
 
 _CELLS_AT_A_TIME = 2**20
+_TWO_TABLES = 8  # bytes a cell
 
 
 class Items(NamedTuple):
@@ -37,6 +39,8 @@ class ScatteredDocuments:
         self, network: LogisticLDA, num_documents: int, read: Callable[[], Iterable[Items]]
     ) -> None:
         self.network, self._count, self._read = network, num_documents, read
+        advice = "Split the data, keeping each document's rows together."
+        check_table(advice, _TWO_TABLES, documents=num_documents, topics=network.num_topics)
         self.masses = np.zeros(num_documents, np.float32)
         for items in read():
             np.add.at(self.masses, items.documents, items.weights)

@@ -17,7 +17,7 @@ TINY, ALPHA, ETA = [[0, 0, 1], [2, 1, 2], [0]], np.array([0.4, 1.3]), 0.6
 LEARNERS = {
     "batch": lambda count, **options: VariationalEM(count, **options),
     "streaming": lambda count, **options: VariationalEM(count, streaming=True, **options),
-    "gibbs": lambda count, **options: GibbsSampler(count, 20, **options),
+    "gibbs": lambda count, **options: GibbsSampler(count, burn_in=20, **options),
 }
 
 
@@ -56,7 +56,9 @@ def test_lda_is_logistic_lda_with_ln_beta_for_logits_and_no_label():
     real = x["weights"] > 0
     for name in ("item_probabilities", "item_probabilities_alone"):
         assert_allclose(classic[name][real], logistic(x)[name][real], atol=1e-5)
-    posterior = DocumentBeliefs(0.3, 0, 6)(table(x["items"]), x["weights"]).numpy()
+    posterior = DocumentBeliefs(concentration=0.3, label_weight=0, iterations=6)(
+        table(x["items"]), x["weights"]
+    ).numpy()
     expected = posterior / posterior.sum(axis=1, keepdims=True)
     assert_allclose(classic["document_probabilities"], expected, atol=1e-5)
 
@@ -129,7 +131,7 @@ def test_each_copy_of_a_word_draws_its_own_topic(copies, num_topics):
 def test_alpha_and_beta_are_recovered_from_the_words_alone(name):
     alpha = np.array([0.15, 0.3, 0.6])
     sampled, encoder, corpus = planted(1500, concentration=alpha, smoothing=0.1)
-    learner = GibbsSampler(1500, 80) if name == "gibbs" else LEARNERS[name](1500)
+    learner = GibbsSampler(1500, burn_in=80) if name == "gibbs" else LEARNERS[name](1500)
     trained(encoder, learner, corpus, {"gibbs": 100, "batch": 60, "streaming": 40}[name], 500)
     distances = np.abs(sampled.topics[:, None] - encoder.topics).sum(axis=-1) / 2
     rows, columns = linear_sum_assignment(distances)
@@ -194,7 +196,7 @@ def test_what_lda_cannot_do_is_refused():
     with pytest.raises(InputError, match="one pass"):
         model.fit(batches.repeat(2), shuffle=False, verbose=0)
     with pytest.raises(InputError, match="seed must be"):
-        GibbsSampler(3, 1, seed=2**40)
+        GibbsSampler(3, burn_in=1, seed=2**40)
     with pytest.raises(tf.errors.InvalidArgumentError, match="below num_documents"):
         trained(encoder, VariationalEM(2), corpus, 1)
 
@@ -205,3 +207,8 @@ def test_validation_sees_the_epochs_new_topics():
     model.compile()
     history = model.fit(batches, validation_data=batches, epochs=3, shuffle=False, verbose=0)
     assert history.history["val_loss"][-1] == pytest.approx(model.evaluate(batches, verbose=0))
+
+
+def test_lda_refuses_the_settings_that_it_would_ignore():
+    with pytest.raises(InputError, match="takes no concentration"):
+        LDA(CountEncoder("a\nb", 2), concentration=5.0)

@@ -28,9 +28,15 @@ def test_labels_that_differ_in_case_are_one_class_with_a_notice():
 
 def test_rows_without_a_group_are_not_pooled():
     frame = pd.DataFrame({"text": list("abcdef"), "id": ["007", "", "7", None, "007 ", " "]})
-    with pytest.warns(TopicWarning, match="3 row"):
+    with pytest.warns(TopicWarning, match="3 row"), pytest.warns(match="'007' and '007 '"):
         corpus = Columns(text="text", group_by="id").corpus(frame)
     assert corpus.sizes.tolist() == [2, 1, 1, 1, 1]
+
+
+def test_ids_that_a_float_has_rounded_are_refused():
+    frame = pd.DataFrame({"text": list("abc"), "id": [10**18 + 1, 10**18 + 2, None]})
+    with pytest.raises(InputError, match="lost their last digits"):
+        Columns(text="text", group_by="id").corpus(frame)
 
 
 def test_vectors_may_be_lists_or_text_and_may_be_missing():
@@ -42,7 +48,13 @@ def test_vectors_may_be_lists_or_text_and_may_be_missing():
 
 @pytest.mark.parametrize(
     ("cell", "message"),
-    [([1], "has 1 numbers"), ([1, None], "finite"), ([1, 1e99], "finite"), ("[1 ... 2]", "not a")],
+    [
+        ([1], "has 1 numbers"),
+        ([1, None], "finite"),
+        ([1, 1e99], "finite"),
+        ("[1 ... 2]", "not a"),
+        ("0,5 0,5", "not a"),
+    ],
 )
 def test_a_bad_vector_is_named_by_its_row(cell, message):
     with pytest.raises(InputError, match=f"Row 2 of column 'v' .*{message}"):

@@ -111,3 +111,9 @@ def test_a_clash_of_labels_names_both_rows():
 def test_bad_rows_are_explained(arguments, message):
     with pytest.raises(InputError, match=message):
         Corpus.from_rows(**{"items": ["a", "b"], **arguments})
+
+
+def test_blank_groups_are_not_pooled_and_long_ids_not_rounded():
+    groups = ["", " ", "", 10**18 + 1, 10**18 + 2, None, 10**18 + 1]
+    assert Corpus.from_rows(np.zeros(7), groups).sizes.tolist() == [1, 1, 1, 2, 1, 1]
+    assert Corpus.from_rows(np.zeros(4), groups[3:]).sizes.tolist() == [2, 1, 1]

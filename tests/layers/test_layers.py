@@ -15,7 +15,7 @@ from tests.toys import floats
 
 def test_belief_layers_compose_in_a_functional_model_that_saves(rng, tmp_path):
     inputs = [keras.Input((None, 3)), keras.Input((None,))]
-    posterior = DocumentBeliefs(0.3, 2.0, 2)(*inputs)
+    posterior = DocumentBeliefs(concentration=0.3, label_weight=2.0, iterations=2)(*inputs)
     keras.Model(inputs, ItemBeliefs()(inputs[0], posterior)).save(tmp_path / "beliefs.keras")
     logits, weights = floats(rng.normal(size=(1, 4, 3))), floats([[1, 2, 1, 0]])
     expected = oracle.item_beliefs(logits[0], oracle.mean_field(logits[0], weights[0], 0.3, 2.0, 2))

@@ -239,6 +239,8 @@ ITEMS = np.ones((2, 5, DIMENSIONS), np.float32)
         (({"items": ITEMS, "weights": np.ones((5, 2))},), "weights must be shaped"),
         (({"items": ITEMS, "weights": -np.ones((2, 5))},), "weight must"),
         ((ITEMS, [0, TOPICS]), "below num_topics"),
+        ((ITEMS, [0, -5]), "-1 for unknown"),
+        ((ITEMS, [0.7, 1.9]), "labels must be whole"),
     ],
 )
 def test_a_bad_batch_is_explained(batch, message):

@@ -144,7 +144,7 @@ def test_a_stream_split_over_calls_equals_one_call(model, items):
     whole = model.stream(items, document_size=sizes)
     counts, parts = None, []
     for part in np.split(items, [1, 1, 6], axis=1):
-        result = model.stream(part, counts, sizes)
+        result = model.stream(part, counts, document_size=sizes)
         counts = result["counts"].numpy()
         parts.append(result["item_probabilities"])
     assert_allclose(np.concatenate(parts, axis=1), whole["item_probabilities"], atol=1e-6)
@@ -163,3 +163,8 @@ def test_export_writes_a_saved_model_and_no_other_format(model, items, tmp_path)
     served = tf.saved_model.load(tmp_path / "1").signatures["serving_default"]
     outputs = served(items=items, mask=np.ones((4, 7), bool))
     assert_allclose(outputs["document_probabilities"], expected, atol=1e-6)
+
+
+def test_a_stream_refuses_counts_of_another_shape():
+    with pytest.raises(InputError, match=r"counts must be shaped"):
+        linear_model(np.eye(3)).stream(floats(np.ones((2, 1, 3))), np.ones((3, 2)))
