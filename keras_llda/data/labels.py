@@ -18,6 +18,9 @@ Name = str | int | bool
 # For each column of labels, the number of rows with each spelling.
 Spellings = Mapping[str, Counter[Name]]
 
+# What a word processor makes of quotes and hyphens.
+_TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---")
+
 
 class Classes(NamedTuple):
     names: list[Name]
@@ -102,9 +105,10 @@ def new_classes(columns: Spellings) -> Classes:
     names = [_commonest(classes[key]) for key in sorted(classes, key=_numbers_first)]
     alike: dict[str, list[Name]] = {}
     for name in names:
-        alike.setdefault(name_key(name).rstrip(".,;: ") or str(name), []).append(name)
+        plain = name_key(name).translate(_TYPOGRAPHY).rstrip(".,;: ")
+        alike.setdefault(plain or str(name), []).append(name)
     if typos := [group for group in alike.values() if len(group) > 1]:
-        _notify("These labels differ only in their last mark, and are kept apart", typos)
+        _notify("These labels differ only in punctuation, and are kept apart", typos)
     return Classes(names, numbered(names))
 
 

@@ -88,9 +88,11 @@ def test_spaces_are_no_part_of_a_name():
     assert classes_of("art ", "art ") == (["art"], [0, 0])
 
 
-def test_a_stray_full_stop_is_pointed_out():
+def test_stray_punctuation_is_pointed_out():
     with pytest.warns(TopicWarning, match=r"kept apart: 'art' and 'art\.'"):
         assert classes_of("art", "art.") == (["art", "art."], [0, 1])
+    with pytest.warns(TopicWarning, match="kept apart"):
+        assert classes_of("kid's", "kid’s")[1] == [0, 1]
     assert classes_of("C", "C#", "C++")[1] == [0, 1, 2]
 
 
