@@ -30,6 +30,7 @@ _CUTS = bytes(
 class TermCounts(NamedTuple):
     terms: np.ndarray  # the distinct terms, as strings
     counts: sparse.csr_array  # [texts, terms]
+    noise: frozenset[str] = frozenset()  # the words that come from addresses and boilerplate
 
 
 class _Occurrences(NamedTuple):
@@ -42,7 +43,7 @@ def count_terms(texts: Texts, phrases: bool = False, known: np.ndarray | None = 
     """Counts every term of each text, or just the `known` ones, which are then the columns."""
     # Arrow, NumPy and SciPy let go of the interpreter's lock, so threads run side by side.
     with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
-        names, chunks = zip(*pool.map(partial(_count_chunk, phrases), _chunks(texts)), strict=True)
+        names, parts = zip(*pool.map(partial(_count_chunk, phrases), chunks(texts)), strict=True)
         found = pa.concat_arrays(names)
         if known is None:
             numbered = found.dictionary_encode()
@@ -50,7 +51,7 @@ def count_terms(texts: Texts, phrases: bool = False, known: np.ndarray | None = 
         else:
             columns = pc.index_in(found, pa.array(known, pa.string())).fill_null(-1)
         by_chunk = np.split(columns.to_numpy(), np.cumsum([len(own) for own in names])[:-1])
-        moved = list(pool.map(partial(move_columns, width=len(known)), chunks, by_chunk))
+        moved = list(pool.map(partial(move_columns, width=len(known)), parts, by_chunk))
     return TermCounts(known, sparse.vstack(moved, format="csr"))
 
 
@@ -64,20 +65,21 @@ def move_columns(counts: sparse.csr_array, columns: np.ndarray, width: int) -> s
     return moved
 
 
-def _chunks(texts: Texts) -> list[Texts]:
+def chunks(texts: Texts) -> list[Texts]:
     numbers = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1) // _CHUNK_LENGTH
     cuts = [0, *(np.flatnonzero(np.diff(numbers)) + 1), len(texts)]
     return [texts[start:stop] for start, stop in itertools.pairwise(cuts)]
 
 
 def _count_chunk(phrases: bool, texts: Texts) -> tuple[pa.Array, sparse.csr_array]:
-    words = _words(as_bytes(texts))
+    words = split_words(as_bytes(texts))
     kinds = [words, _pairs(words), _stems(words)] if phrases else [words]
     counts = sparse.hstack([_counts(kind, len(texts)) for kind in kinds], format="csr")
     return pa.concat_arrays([kind.terms for kind in kinds]), counts
 
 
-def _words(texts: list[bytes]) -> _Occurrences:
+def split_words(texts: list[bytes]) -> _Occurrences:
+    """Returns the words of the texts, in order."""
     offsets = np.cumsum([0, *map(len, texts)], dtype=np.int32)
     # Arrow splits only strings, and looks at nothing but their ASCII spaces.
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(texts).translate(_CUTS))]

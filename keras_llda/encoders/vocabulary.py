@@ -7,22 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from keras_llda.data.corpus import Corpus
 from keras_llda.encoders.counting import TermCounts, move_columns
-from keras_llda.encoders.tokenizer import as_tensor, is_word, tokenize
+from keras_llda.encoders.languages import function_words
+from keras_llda.encoders.tokenizer import is_word, stems_of, terms_of
+from keras_llda.encoders.unspaced import is_fragment, is_unspaced
 from keras_llda.errors import InputError, TopicWarning
 
 MOST_TERMS = 200_000
 MOST_TERMS_WITHOUT_LABELS = 20_000
 _LONGEST_WORD = 50
 _FEWEST_DOCUMENTS, _LARGE_DOCUMENT = 50, 50
-# What contractions leave behind once the apostrophe has split them.
-_CONTRACTIONS = "aren couldn didn doesn don hasn haven isn shouldn wasn weren won wouldn did does"
-_STOP_WORDS = ENGLISH_STOP_WORDS | set(_CONTRACTIONS.split())
-# Common in any English, even in titles, and rare in other languages.
-_ENGLISH_MARKERS = ("the", "and", "with", "that", "of")
 
 
 class Vocabulary(NamedTuple):
@@ -35,22 +31,30 @@ def document_frequencies(counts: sparse.csr_array) -> np.ndarray:
 
 
 def is_content(table: TermCounts, among: np.ndarray) -> np.ndarray:
-    """Which terms can describe a topic: no numbers, stray letters or, in English, stop words.
+    """Which terms can describe a topic: no numbers, stray letters, function words or noise.
 
     Only the terms in the mask `among` are judged, as that is slow. The others are False.
     """
-    totals = table.counts.sum(axis=0)
-    markers = totals[pd.Index(table.terms).isin(_ENGLISH_MARKERS)].sum()
-    is_english = markers > 0.01 * totals[is_word(table.terms)].sum()
+    empty = _with_stems(table, table.noise.union(table.terms[function_words(table)]))
 
     def has_content(term: str) -> bool:
-        if term[0].isdigit() or len(term) > _LONGEST_WORD or (term.isascii() and len(term) < 2):
+        if term[0].isdigit() or len(term) > _LONGEST_WORD:
             return False
-        return not (is_english and (term in _STOP_WORDS or (term.isascii() and len(term) < 3)))
+        return term not in empty and not is_fragment(term)
 
     content = among.copy()
     content[among] = [all(map(has_content, term.split())) for term in table.terms[among]]
     return content
+
+
+def _with_stems(table: TermCounts, words: frozenset[str]) -> frozenset[str]:
+    """Adds the stems, and the Korean roots, that come mostly from those words."""
+    totals = pd.Series(table.counts.sum(axis=0), pd.Index(table.terms, dtype=object))
+    pairs = pd.DataFrame(
+        [(w, part) for w in words for part in stems_of(w)], columns=["word", "stem"]
+    )
+    own = totals.reindex(pairs["word"], fill_value=0).groupby(pairs["stem"].to_numpy()).sum()
+    return words.union(own.index[own > totals.reindex(own.index) / 2])
 
 
 def pool_terms(corpus: Corpus, table: TermCounts) -> TermCounts:
@@ -59,9 +63,16 @@ def pool_terms(corpus: Corpus, table: TermCounts) -> TermCounts:
     That is by document, as one author's habits say little. But if documents are few or large,
     every term is in most of them, and their single texts tell more.
     """
+    if keeps_noise(corpus):
+        table = table._replace(noise=frozenset())
     if corpus.num_documents < _FEWEST_DOCUMENTS or corpus.sizes.mean() > _LARGE_DOCUMENT:
         return table
-    return TermCounts(table.terms, corpus.membership @ table.counts)
+    return table._replace(counts=corpus.membership @ table.counts)
+
+
+def keeps_noise(corpus: Corpus) -> bool:
+    """Where most documents have labels, those tell whether an address or a signature matters."""
+    return bool(corpus.supervised.mean() > 0.5)
 
 
 def choose_vocabulary(
@@ -83,6 +94,10 @@ def choose_vocabulary(
         most = len(kept)
     elif labelled:
         kept = is_word(table.terms) | (frequencies > 1)
+        if table.noise:
+            noise = _with_stems(table, table.noise)
+            kept[kept] = [noise.isdisjoint(term.split()) for term in table.terms[kept]]
+            kept = kept if kept.any() else frequencies > 0
     else:
         fewest = 2 if num_documents < 1000 else 3
         kept = is_content(table, (frequencies >= fewest) & (frequencies <= 0.7 * num_documents))
@@ -104,8 +119,13 @@ def choose_vocabulary(
 
 def normalize_words(words: Sequence[str], source: str) -> list[str]:
     """Spells the user's words as the tokeniser does, and names any that it would split."""
-    split = [[part.decode() for part in parts] for parts in tokenize(as_tensor(words)).to_list()]
-    unusable = [word for word, parts in zip(words, split, strict=True) if len(parts) > 1]
+    split = terms_of(words)
+    # One word of Chinese or Korean has several terms too, but nothing between them.
+    unusable = [
+        word
+        for word, parts in zip(words, split, strict=True)
+        if len(parts) > 1 and not all(char.isalnum() or is_unspaced(char) for char in word.strip())
+    ]
     if unusable:
         warnings.warn(
             f"{len(unusable)} entries of the {source} are more than one word, and are used as "

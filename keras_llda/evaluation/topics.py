@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -16,6 +17,8 @@ RANKINGS = ("relevance", "probability")
 _FREQUENCY_DISCOUNT = 0.4
 # A word describes a topic only if it is this much more common there than in the corpus.
 _LEAST_LIFT = 1.2
+# Several terms may stand for one written word.
+_TERMS_A_WORD = 6
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -29,6 +32,8 @@ class TopicTable:
     examples: list[list[str]]  # the most typical first
     words: list[str]
     word_counts: np.ndarray  # n_kw, the expected number of texts with the word, [words, K]
+    # How the texts write a word. A pair of characters stands for the word that it is part of.
+    spellings: dict[str, str] = dataclasses.field(default_factory=dict)
 
     @property
     def merged_names(self) -> list[Name]:
@@ -64,18 +69,33 @@ class TopicTable:
         return result
 
     def records(self, top: int = 10, ranking: str = "relevance") -> list[dict[str, Any]]:
-        records = []
-        for name, words in zip(self.merged_names, self.top_words(top, ranking), strict=True):
+        records, ranked = [], self.top_words(_TERMS_A_WORD * check_count("top", top), ranking)
+        for name, words in zip(self.merged_names, ranked, strict=True):
             parts = [topic for topic, other in enumerate(self.names) if other == name]
             records.append(
                 {
                     "topic": name,
                     "share": sum(self.sizes[topic] for topic in parts) / sum(self.sizes),
-                    "words": words,
+                    "words": self._as_written(words)[:top],
                     "examples": _interleave([self.examples[topic] for topic in parts]),
                 }
             )
         return records
+
+    def _as_written(self, words: list[str]) -> list[str]:
+        """Leaves out scraps of longer words, and words that overlap one before them."""
+        spelt = {self.spellings[word] for word in words if word in self.spellings}
+        shown, seen = [], set[str]()
+        for word in words:
+            form = self.spellings.get(word)
+            if form is None:
+                shown.append(word)
+            elif _is_short(form) and any(form in other for other in spelt - {form}):
+                continue
+            elif not any(form in other or (other in form and len(other) > 1) for other in seen):
+                shown.append(form)
+                seen.add(form)
+        return list(dict.fromkeys(shown))
 
     def renamed(self, changes: Mapping[Any, Any]) -> Self:
         if not isinstance(changes, Mapping):
@@ -111,7 +131,13 @@ class TopicTable:
             ],
             words=list(words),
             word_counts=counts,
+            spellings=other.spellings | self.spellings,
         )
+
+
+def _is_short(word: str) -> bool:
+    """A wide character is a whole syllable, so it counts as two letters."""
+    return sum(1 + (unicodedata.east_asian_width(char) == "W") for char in word) < 3
 
 
 def _interleave(rankings: Sequence[list[str]]) -> list[str]:

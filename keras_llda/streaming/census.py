@@ -11,6 +11,7 @@ from keras_llda.data.corpus import UNKNOWN
 from keras_llda.data.fingerprints import fingerprint, fingerprint_files
 from keras_llda.data.labels import Cells, Classes, Name, Spellings, check_classes, name_key
 from keras_llda.data.names import find_column
+from keras_llda.encoders.repeats import Repeats, Thinner
 from keras_llda.errors import InputError
 from keras_llda.progress import progress_bar
 from keras_llda.streaming.blocks import Block, Blocks, grown
@@ -43,6 +44,7 @@ class Census:
         self._first_items: dict[int, tuple[int, int]] = {}
         self._kept: list[Block] = []
         self.fingerprint = ""
+        self.repeats: Repeats | None = None  # known once the sample has been surveyed
 
         size = 0.0
         with progress_bar("Reading", None, " rows", verbose, delay=1) as bar:
@@ -69,11 +71,15 @@ class Census:
         self.first_items = np.array(list(self._first_items.values()), np.int64).reshape(-1, 2)
 
     def read(self, description: str) -> Iterator[Block]:
-        """Another pass."""
-        total = int(self.sizes.sum())
+        """Another pass. Once `repeats` is set, surplus copies without labels have no weight."""
+        total, thinner = int(self.sizes.sum()), self.repeats and Thinner(self.repeats)
         with progress_bar(description, total, " rows", self.verbose, delay=1) as bar:
             for block in self._kept or self.blocks.read():
-                yield block
+                if thinner:
+                    surplus = thinner.surplus(block.items, ~self.supervised[block.documents])
+                    yield block._replace(weights=block.weights * ~surplus)
+                else:
+                    yield block
                 bar.update(len(block.items))
 
     def item_labels(self, block: Block) -> np.ndarray:

@@ -18,6 +18,7 @@ from keras_llda.encoders import TextEncoder, VectorEncoder, WordEncoder
 from keras_llda.encoders.base import LinearEncoder
 from keras_llda.encoders.joined import JoinedEncoder
 from keras_llda.encoders.terms import TermEncoder
+from keras_llda.encoders.tokenizer import terms_of
 from keras_llda.encoders.vocabulary import normalize_words
 from keras_llda.encoders.word_vectors import read_word_vectors
 from keras_llda.errors import InputError, TopicWarning
@@ -104,7 +105,8 @@ def new_trainer(
 def check_vocabulary(material: Material, settings: Settings) -> None:
     if settings.vocabulary is None or material.terms is None:
         return
-    if set(normalize_words(settings.vocabulary, "vocabulary")).isdisjoint(material.terms.terms):
+    words = {word for entry in terms_of(settings.vocabulary) for word in entry}
+    if words.isdisjoint(material.terms.terms):
         raise InputError(f"No word of the vocabulary occurs in {material.name}.")
 
 

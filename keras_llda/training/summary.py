@@ -1,5 +1,6 @@
 """Describes a network's topics by the words and the rows that they take in a corpus."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,15 +9,18 @@ from keras_llda.data.corpus import Corpus
 from keras_llda.data.labels import Name
 from keras_llda.encoders.counting import TermCounts
 from keras_llda.encoders.pretrained import head_of
+from keras_llda.encoders.repeats import Thinner
+from keras_llda.encoders.spelling import spellings
 from keras_llda.encoders.tokenizer import is_word
 from keras_llda.encoders.vocabulary import document_frequencies, is_content
-from keras_llda.evaluation.topics import TopicTable
+from keras_llda.evaluation.topics import RANKINGS, TopicTable
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.training.answers import Answerer
 from keras_llda.training.fitting import sibling
 from keras_llda.training.material import Material
 
 _MOST_WORDS = 20_000
+_SPELT = 100  # of each topic
 _EXAMPLES, _EXAMPLE_LENGTH = 3, 200
 # Beliefs are held for this many rows × topics at a time.
 _MOST_CELLS = 2**23
@@ -34,6 +38,11 @@ class Summarizer:
         self._answer = Answerer(sibling(network, topic_names=None))
         # A row of the table is an item if it is in a group, and else a document.
         self._level = "document" if material.columns.group_by is None else "item"
+        # Labelled copies are trained on, but a topic is not described by them.
+        raw, self._counted = material.raw, np.ones(len(material.raw.rows), np.float32)
+        if material.repeats:
+            labelled = raw.supervised[raw.item_documents]
+            self._counted[Thinner(material.repeats).surplus(raw.items, labelled)] = 0
         self._words = None if material.terms is None else self._describing_words(material.terms)
 
     def _describing_words(self, table: TermCounts) -> TermCounts:
@@ -62,7 +71,9 @@ class Summarizer:
             by_document, by_row = answers["document"], answers[self._level]
             sizes += np.dot(by_document.topics >= 0, np.asarray(by_document.probabilities))
             if words:
-                word_counts += words.counts[rows].T @ by_row.probabilities
+                word_counts += words.counts[rows].T @ (
+                    self._counted[rows, None] * np.asarray(by_row.probabilities)
+                )
             # A typical row needs no context to show its topic.
             alone = answers.get("item_alone", by_row)
             winners[rows] = by_row.topics
@@ -74,12 +85,20 @@ class Summarizer:
             first_names=list(names),
             label_counts=self.material.label_counts(self.corpus, count).tolist(),
             sizes=sizes.tolist(),
-            examples=self._examples(winners, typicality, count),
+            examples=self._examples(winners, self._counted * typicality, count),
             words=words.terms.tolist() if words else [],
             word_counts=word_counts,
         )
         wins = np.bincount(winners[winners >= 0], minlength=count)
-        return table, wins / wins.sum()
+        return self._spelt(table), wins / wins.sum()
+
+    def _spelt(self, table: TopicTable) -> TopicTable:
+        if not table.words:
+            return table
+        shown = {w for ranking in RANKINGS for top in table.top_words(_SPELT, ranking) for w in top}
+        return dataclasses.replace(
+            table, spellings=spellings(sorted(shown), self.material.raw.items)
+        )
 
     def _examples(self, winners: np.ndarray, typicality: np.ndarray, count: int) -> list[list[str]]:
         raw, order = self.material.raw, np.argsort(-typicality, kind="stable")

@@ -11,6 +11,7 @@ from keras_llda.encoders.tokenizer import as_tensor, tokenize
 
 # ASCII beside what normalisation joins, drops, folds or splits.
 TRICKY = "aAe1 .<=>_\n\x00\x1f\u0301\u0338\u00ad\u200d\u00a0ßİΣﬁ机器ー😀\ud800"
+TRICKY += "i\u0307\u0131\u0640\u064eあアเกา\u0e49학교🇫🇷🏽"
 TEXT = st.text(TRICKY, max_size=30) | st.text(max_size=20) | st.binary(max_size=12)
 
 
@@ -19,7 +20,7 @@ def rows(table):
     return [{table.terms[i]: row[i] for i in np.flatnonzero(row)} for row in counts]
 
 
-@settings(max_examples=150)
+@settings(max_examples=200)
 @given(st.lists(TEXT, min_size=1, max_size=6), st.booleans())
 @example(["a=\u0338b", "x.\u0301y", "E\u0301", b"ab\xe2\x82.c"], False)
 @example(["Gravity, gravitation; москва", "", "one"], True)

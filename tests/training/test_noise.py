@@ -1,0 +1,69 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from keras_llda import TopicModel, TopicWarning
+
+WORDS = ["".join(letters) for letters in itertools.product("bdg", "aeiou", "lnrs", "ao")]
+TOPICS = [WORDS[:40], WORDS[40:80], WORDS[80:]]
+DISCLAIMER = "Confidential: unless you are the intended recipient, delete this message immediately"
+CLEAN, COPIES = 360, 2000
+
+
+@pytest.fixture(scope="module")
+def posts():
+    rng, rows = np.random.default_rng(0), []
+    for number in range(CLEAN):
+        text = " ".join(rng.choice(TOPICS[number % 3], 8))
+        text += f" @{rng.choice(['anna', 'boris'])} https://news.example/story/{number}"
+        text += f"\n{DISCLAIMER}" * (rng.random() < 0.5)
+        rows.append((text, f"author {number % 60}", f"class {number % 3}"))
+    for number in range(COPIES):
+        text = f"RT @fan{number}: win free tickets tonight, click quickly https://t.co/{number}"
+        rows.append((text, f"robot {number % 100}", "class 0"))
+    return pd.DataFrame(rows, columns=["text", "author", "label"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "group_by"),
+    [
+        ({}, None),
+        ({}, "author"),
+        ({"sample_size": 1200}, None),
+        ({"model": "variational-lda"}, None),
+    ],
+)
+def test_the_topics_are_those_of_the_clean_texts(posts, tmp_path, settings, group_by):
+    posts.to_parquet(tmp_path / "posts.parquet")
+    model = TopicModel(num_topics=3, **settings)
+    with pytest.warns(TopicWarning) as caught:
+        model.fit(tmp_path / "posts.parquet", text="text", group_by=group_by, verbose=False)
+    notices = [str(warning.message) for warning in caught]
+    assert sum("are copies or near copies" in notice for notice in notices) == 1
+    assert sum("occur mostly there" in notice and "confid" in notice for notice in notices) == 1
+
+    topics = (model.predict_items if group_by else model.predict)(posts)["predicted_topic"]
+    assert len(topics) == CLEAN + COPIES
+    assert topics.notna().all()
+    assert adjusted_rand_score(posts["label"][:CLEAN], topics[:CLEAN]) > 0.95
+    assert all(set(words) < set(WORDS) for words in model.topics()["words"])
+
+
+@pytest.mark.filterwarnings("error::keras_llda.TopicWarning")
+def test_with_labels_all_is_learnt_but_noise_describes_no_class(posts):
+    model = TopicModel(epochs=0).fit(posts, text="text", label="label", verbose=False)
+    assert {"confidential", "anna"} < set(model.network.encoder.terms)
+    assert (model.predict(posts)["predicted_topic"] == posts["label"]).mean() > 0.99
+    for words, own in zip(model.topics()["words"], TOPICS, strict=True):
+        assert set(words) < set(own)
+
+
+def test_a_vocabulary_keeps_its_words_and_warns_once_of_a_split_entry(posts):
+    model = TopicModel(num_topics=3, epochs=0, vocabulary=[*WORDS, "intended recipient"])
+    with pytest.warns(TopicWarning) as caught:
+        model.fit(posts[:CLEAN], text="text", verbose=False)
+    assert sum("more than one word" in str(warning.message) for warning in caught) == 1
+    assert "recipient" in model.network.encoder.terms
