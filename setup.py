@@ -6,6 +6,7 @@ from setuptools import find_packages, setup
 HERE = Path(__file__).parent
 # TensorFlow Datasets imports importlib_resources, and does not declare it.
 DATASETS = ["tensorflow-datasets>=4.9.10,<4.10", "importlib_resources>=6,<8"]
+DOCS = ["mkdocs>=1.6,<2", "mkdocstrings-python>=2,<3"]
 PRETRAINED = ["huggingface-hub>=1,<3", "keras-hub>=0.32,<0.33", "safetensors>=0.5,<1"]
 
 setup(
@@ -26,6 +27,7 @@ setup(
         "jinja2>=3.1",
         "natsort>=8",
         "numpy>=2",
+        "openpyxl>=3.1.5,<4",
         "optuna>=4",
         "pandas>=3,<4",
         "pillow>=11",
@@ -33,16 +35,20 @@ setup(
         "plotly>=6",
         "pyarrow>=20",
         "python-dateutil>=2.9",
+        "regex>=2024.11",
         "scikit-learn>=1.6",
-        "scipy>=1.14",
+        "scipy>=1.15",
+        "stopwordsiso>=0.7,<1",
         "tensorboard>=2.22,<2.23",
         "tqdm>=4.66",
     ],
     extras_require={
         "datasets": DATASETS,
+        "docs": DOCS,
         "pretrained": PRETRAINED,
         "test": [
             *DATASETS,
+            *DOCS,
             *PRETRAINED,
             "hypothesis>=6.100",
             "playwright>=1.50",
