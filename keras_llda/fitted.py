@@ -12,8 +12,8 @@ from keras_llda.classic.model import LDA
 from keras_llda.data.bare import table_to_answer
 from keras_llda.data.columns import Columns, as_source
 from keras_llda.data.corpus import UNKNOWN, Corpus
-from keras_llda.data.labels import Name, listed, name_column, name_key
-from keras_llda.data.names import find_column
+from keras_llda.data.labels import Name, name_column, name_key
+from keras_llda.data.names import find_column, listed
 from keras_llda.data.shards import Shards
 from keras_llda.encoders.pretrained import Embedder, head_of
 from keras_llda.errors import InputError, TopicWarning

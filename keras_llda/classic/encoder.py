@@ -18,6 +18,12 @@ SMOOTHING = 0.1
 CONCENTRATION = 0.1
 
 
+def add_counts(layer: keras.Layer, name: str, shape: tuple[int, ...]) -> keras.Variable:
+    """In float64, as float32 stops counting at 17 million."""
+    options = {"trainable": False, "autocast": False, "aggregation": "none"}
+    return layer.add_weight(shape, "zeros", "float64", name=name, **options)
+
+
 @serializable
 class CountEncoder(WordEncoder):
     """Makes each distinct word of a text an item, weighted by its count. Use `from_corpus`.
@@ -40,15 +46,11 @@ class CountEncoder(WordEncoder):
             raise InputError("LDA counts single words, so it takes no hidden_units or phrases.")
         self.smoothing = check_concentration("smoothing", smoothing)
         self.kernel.trainable = False
-        self.counts = self._add_parameter("counts", self.kernel.shape)
-        self.concentration = self._add_parameter("concentration", (num_topics,))
+        self.counts = add_counts(self, "counts", self.kernel.shape)
+        self.concentration = add_counts(self, "concentration", (num_topics,))
         # Nearly uniform, as in Hoffman, Blei and Bach (2010).
         noise = keras.initializers.RandomUniform(0.8, 1.2)(self.kernel.shape)
         self.set_parameters(noise, CONCENTRATION)
-
-    def _add_parameter(self, name: str, shape: tuple[int, ...]) -> keras.Variable:
-        options = {"trainable": False, "autocast": False, "aggregation": "none"}
-        return self.add_weight(shape, "zeros", "float64", name=name, **options)
 
     @classmethod
     def from_corpus(  # type: ignore[override]
@@ -60,6 +62,7 @@ class CountEncoder(WordEncoder):
         smoothing: float = SMOOTHING,
     ) -> Self:
         """Chooses the words from a corpus of raw texts, or takes those in `vocabulary`."""
+        corpus = Corpus.from_rows(corpus.items, corpus.item_documents)  # LDA reads no labels.
         table = count_corpus_terms(corpus, vocabulary, phrases=False)
         return cls._from_terms(corpus, table, num_topics, vocabulary, (), smoothing=smoothing)
 

@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from keras_llda.checks import check_count, check_seed
-from keras_llda.classic.encoder import CountEncoder
+from keras_llda.classic.encoder import CountEncoder, add_counts
 from keras_llda.classic.learner import Learner, Words
 from keras_llda.layers.base import serializable
 from keras_llda.ops import dirichlet, gibbs, lda
@@ -38,8 +38,8 @@ class GibbsSampler(Learner):
 
     def build(self, num_topics: int, num_words: int = 0) -> None:
         super().build(num_topics, num_words)
-        self.last_counts = self._add_sum("last_counts", self.table.shape)
-        self.sweeps = self._add_sum("sweeps", ())
+        self.last_counts = add_counts(self, "last_counts", self.table.shape)
+        self.sweeps = add_counts(self, "sweeps", ())
 
     def _seed(self, place: Any) -> tf.Tensor:
         """It follows from the sweep and the `place` in it, so a resumed run draws the same."""

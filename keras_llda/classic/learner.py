@@ -2,11 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import keras
 import tensorflow as tf
 
 from keras_llda.checks import check_count
-from keras_llda.classic.encoder import CountEncoder
+from keras_llda.classic.encoder import CountEncoder, add_counts
 from keras_llda.errors import InputError
 from keras_llda.layers.base import require_known_ids
 from keras_llda.limits import check_stored_counts
@@ -41,17 +40,13 @@ class Learner(Objective):
             raise InputError(f"{type(self).__name__} trains classic.LDA, not LogisticLDA.")
         shape = num_words, num_topics
         self.table = self.add_statistic("table", shape, "zeros")  # what a step looks words up in
-        self.word_sums = self._add_sum("word_sums", shape)
-        self.log_sums = self._add_sum("log_sums", (num_topics,))  # Σ_d E[ln π_d]
-        self.documents_seen = self._add_sum("documents_seen", ())
+        self.word_sums = add_counts(self, "word_sums", shape)
+        self.log_sums = add_counts(self, "log_sums", (num_topics,))  # Σ_d E[ln π_d]
+        self.documents_seen = add_counts(self, "documents_seen", ())
         self.memory = None  # each document's topic counts
         if not self.streaming:
             check_stored_counts(self.num_documents, num_topics)
             self.memory = self.add_statistic("memory", (self.num_documents, num_topics), "zeros")
-
-    def _add_sum(self, name: str, shape: tuple[int, ...]) -> keras.Variable:
-        options = {"trainable": False, "autocast": False, "aggregation": "none"}
-        return self.add_weight(shape, "zeros", "float64", name=name, **options)
 
     def check_documents(self, ids: tf.Tensor | None, sizes: tf.Tensor | None) -> None:
         if self.memory is not None and ids is None:

@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from keras_llda.checks import check_count
-from keras_llda.classic.encoder import CountEncoder
+from keras_llda.classic.encoder import CountEncoder, add_counts
 from keras_llda.classic.learner import Learner, Words
 from keras_llda.layers.base import serializable
 from keras_llda.ops import dirichlet, lda
@@ -45,8 +45,8 @@ class VariationalEM(Learner):
     def build(self, num_topics: int, num_words: int = 0) -> None:
         super().build(num_topics, num_words)
         self.normalizers = self.add_statistic("normalizers", self.table.shape[:1], "zeros")
-        self.epoch_sums = self._add_sum("epoch_sums", (3,))  # the bound, words and documents
-        self.ticks = self._add_sum("ticks", ())
+        self.epoch_sums = add_counts(self, "epoch_sums", (3,))  # the bound, words and documents
+        self.ticks = add_counts(self, "ticks", ())
 
     def begin_epoch(self, encoder: CountEncoder) -> None:
         logits = tf.transpose(dirichlet.expected_log(_topic_posterior(encoder)))  # E[ln β]

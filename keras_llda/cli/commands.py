@@ -70,7 +70,7 @@ def _training_input(arguments: Namespace) -> tuple[Shards, dict[str, Any], dict[
         head = next(Shards(arguments.data, **_reading(arguments)).chunks()).frame
         raise InputError(
             "Name the items with --text, --image or --vector. "
-            f"The columns are: {listed(list(head))}."
+            f"The columns are: {listed(list(head), 50)}."
         )
     Settings(**settings)._check_columns(names)
     return Columns(**names).shards(arguments.data, **_reading(arguments)), names, settings

@@ -43,7 +43,8 @@ def import_tfds() -> Any:
         return importlib.import_module("tensorflow_datasets")
     except ImportError as error:
         raise InputError(
-            f"This needs TensorFlow Datasets ({error}). Run: pip install 'keras-llda[datasets]'"
+            f"This needs TensorFlow Datasets ({error}). "
+            'In the folder of keras_llda\'s source, run: pip install ".[datasets]"'
         ) from error
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from keras_llda.data.corpus import UNKNOWN
+from keras_llda.data.names import listed
 from keras_llda.errors import InputError, TopicWarning
 from keras_llda.settings import MOST_TOPICS
 
@@ -142,8 +143,3 @@ def name_column(names: Sequence[Name], topics: np.ndarray) -> Any:
     if types == {int} and all(abs(int(name)) < 2**63 for name in names):
         return pd.array([*names, None], dtype="Int64")[topics]
     return pd.array([*map(str, names), ""], dtype="str")[topics]
-
-
-def listed(names: Sequence[Any], most: int = 8) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(f"{name!r:.60}" for name in names[:most]) + rest

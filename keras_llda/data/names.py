@@ -3,7 +3,7 @@
 import collections
 import itertools
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -37,15 +37,15 @@ def loose(name: Any) -> str:
 
 
 def no_column(present: Iterable, name: str) -> str:
-    return f"There is no column {name!r}. The columns are: {listed(list(present))}."
+    return f"There is no column {name!r}. The columns are: {listed(list(present), 50)}."
 
 
-def listed(names: list, limit: int = 50, width: int = 80) -> str:
-    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return (", ".join(repr(name)[:width] for name in names[:limit]) or "none") + rest
+def listed(names: Sequence[Any], most: int = 8, width: int = 80) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return (", ".join(repr(name)[:width] for name in names[:most]) or "none") + rest
 
 
-def numbered(names: Iterable[str]) -> list[tuple[str, int]]:
+def with_occurrence(names: Iterable[str]) -> list[tuple[str, int]]:
     """Tells repeated names apart, which CSV allows: `[("a", 0), ("a", 1)]` for `["a", "a"]`."""
     counters: dict[str, Iterator[int]] = collections.defaultdict(itertools.count)
     return [(name, next(counters[name])) for name in names]

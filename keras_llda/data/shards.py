@@ -18,11 +18,9 @@ from keras_llda.data.readers.tfds import TfdsReader
 from keras_llda.data.shard import FileShard, Options, Shard
 from keras_llda.data.sources import (
     Source,
-    default_columns,
     entries_of,
     find_files,
     folder_of_items,
-    image_roles,
     is_dataset,
     is_tfds,
     lone_folder,
@@ -30,8 +28,6 @@ from keras_llda.data.sources import (
 from keras_llda.data.vector_files import VectorFiles
 from keras_llda.errors import InputError, TopicWarning
 from keras_llda.folders import real_path
-
-__all__ = ["Chunk", "Shards", "default_columns"]
 
 
 class Chunk(NamedTuple):
@@ -59,9 +55,6 @@ class Shards:
             They are then its items and any groups, and a folder of text files takes their names.
         numeric: Those of `columns` that hold vectors. By default any may.
 
-    Attributes:
-        default_columns: The columns that the source names itself, by role.
-
     Raises:
         InputError: If a file cannot be read or lacks a column. TFRecord files and TFDS are not
             opened until chunks are asked for, since that starts TensorFlow.
@@ -82,7 +75,6 @@ class Shards:
         numeric: Sequence[str] | None = None,
     ) -> None:
         self.files: list[Path] = []
-        self.default_columns: dict[str, str] = {}
         self._numeric = list(columns if numeric is None else numeric)
         self._columns, self._optional, self._remembered = list(columns), list(optional), remembered
         entries = entries_of(source)
@@ -148,12 +140,9 @@ class Shards:
             if self._remembered and self._columns and not self._numeric:
                 label = next((name for name in hints if name not in self._columns), None)
                 texts.adopt(self._columns, label, options.needed)
-            self.default_columns = texts.roles
             return [Shard(folder, texts)]
         if folder:
-            images = ImageFolderReader(folder)
-            self.default_columns = image_roles(images.names(()))
-            return [Shard(folder, images)]
+            return [Shard(folder, ImageFolderReader(folder))]
         self.files = find_files(entries)
         is_lone = len(entries) == len(self.files) == 1
         is_lone = is_lone and Path(entries[0]).name == self.files[0].name

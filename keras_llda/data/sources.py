@@ -7,7 +7,7 @@ import re
 import sys
 import urllib.parse
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -82,11 +82,6 @@ def folder_of_items(source: Any, columns: Sequence[str] = ()) -> tuple[Path | No
     return folder if images or texts else None, TEXTS if texts > 2 * images else IMAGES
 
 
-def image_roles(columns: Collection[str]) -> dict[str, str]:
-    """The role of each column that a folder of images has."""
-    return {role: name for role, name in _IMAGE_ROLES.items() if name in columns}
-
-
 def default_columns(source: Source) -> dict[str, str]:
     """The columns that a source names itself, by role. Only folders of images or texts do."""
     folder, kind = folder_of_items(source)
@@ -95,7 +90,8 @@ def default_columns(source: Source) -> dict[str, str]:
     with warnings.catch_warnings(action="ignore", category=TopicWarning):  # `Shards` gives them.
         if kind is TEXTS:
             return TextFolderReader(folder, None).roles
-        return image_roles(list(image_folder(folder)))
+        columns = list(image_folder(folder))
+        return {role: name for role, name in _IMAGE_ROLES.items() if name in columns}
 
 
 def find_files(source: Source) -> list[Path]:

@@ -16,9 +16,9 @@ _LINES_AT_A_TIME = 20_000
 
 
 def read_word_vectors(
-    path: str | os.PathLike, words: Iterable[str], first: int = 0
+    path: str | os.PathLike, words: Iterable[str], *, most_common: int = 0
 ) -> dict[str, np.ndarray]:
-    """Returns the vectors that the file has for `words`, and for its own `first` words.
+    """Returns the vectors that the file has for `words`, and for its own first `most_common` words.
 
     A line is a word and its numbers. The file may be compressed. Words are spelt as the tokeniser
     spells them; where two then coincide, the earlier line counts, as files list common words first.
@@ -38,7 +38,7 @@ def read_word_vectors(
                 zip(spellings, some, strict=True), start
             ):
                 word = parts[0].decode() if len(parts) == 1 else None
-                if word and word not in vectors and (word in wanted or rank < first):
+                if word and word not in vectors and (word in wanted or rank < most_common):
                     vector = _vector(line, dimensions, f"{path}, line {number}")
                     vectors |= {} if vector is None else {word: vector}
     if wanted.isdisjoint(vectors):

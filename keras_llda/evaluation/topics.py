@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from keras_llda.checks import check_count
-from keras_llda.data.labels import Name, as_name, listed, name_key, numbered
+from keras_llda.data.labels import Name, as_name, name_key, numbered
+from keras_llda.data.names import listed
 from keras_llda.errors import InputError
 
 RANKINGS = ("relevance", "probability")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from keras_llda.data.columns import label_clash
-from keras_llda.data.corpus import UNKNOWN
+from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.fingerprints import fingerprint, fingerprint_files
 from keras_llda.data.labels import Cells, Classes, Name, Spellings, check_classes, name_key
 from keras_llda.data.names import find_column
@@ -82,6 +82,13 @@ class Census:
                     yield block
                 bar.update(len(block.items))
 
+    def represented(self, sample: Corpus) -> np.ndarray:
+        """How many documents each one stands for, as a sample favours labels and rare classes."""
+        kinds = _kinds(sample.labels, sample.supervised)
+        everywhere = _kinds(self.labels, self.supervised)[self.filled]
+        totals = np.bincount(everywhere, minlength=kinds.max() + 1)
+        return np.maximum(totals[kinds] / np.bincount(kinds)[kinds], 1)
+
     def item_labels(self, block: Block) -> np.ndarray:
         cells = dataclasses.replace(self.columns, label=None).labels(block.frame)[1]
         return cells.numbers(self.classes.numbers) if cells else np.full(len(block.items), UNKNOWN)
@@ -140,3 +147,8 @@ class Census:
                     ids = block.frame[find_column(block.frame, str(self.columns.group_by))]
                     return label_clash(ids.tolist()[row], *zip(*found.values(), strict=True))
         raise AssertionError("The shards gave other rows than before.")
+
+
+def _kinds(labels: np.ndarray, supervised: np.ndarray) -> np.ndarray:
+    """0 for a document without any label, 1 with only items' labels, and then one a class."""
+    return labels - UNKNOWN + supervised

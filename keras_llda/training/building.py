@@ -13,7 +13,8 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from keras_llda.data.columns import Columns
-from keras_llda.data.labels import Name, listed, name_key, numbered
+from keras_llda.data.labels import Name, name_key, numbered
+from keras_llda.data.names import listed
 from keras_llda.encoders import TextEncoder, VectorEncoder, WordEncoder
 from keras_llda.encoders.base import LinearEncoder
 from keras_llda.encoders.joined import JoinedEncoder
@@ -137,7 +138,7 @@ def _with_word_vectors(
     Args:
         grow: Whether to add the file's commonest words, which new texts may have.
     """
-    found = read_word_vectors(path, encoder.terms, _FURTHER_WORDS if grow else 0)
+    found = read_word_vectors(path, encoder.terms, most_common=_FURTHER_WORDS if grow else 0)
     new = pd.Index(found).difference(encoder.terms, sort=False).to_numpy(object)
     encoder = encoder._with_terms(new, np.full(len(new), np.max(encoder.idf.numpy())))
     rows = pd.Index(encoder.terms).get_indexer(list(found))

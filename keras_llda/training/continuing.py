@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from keras_llda.data.labels import Classes, Spellings, listed, name_key
+from keras_llda.data.labels import Classes, Spellings, name_key
+from keras_llda.data.names import listed
 from keras_llda.encoders.base import LinearEncoder
 from keras_llda.encoders.terms import TermEncoder
 from keras_llda.encoders.vocabulary import MOST_TERMS, choose_vocabulary, pool_terms

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import rel_entr
 
-from keras_llda.data.labels import listed
+from keras_llda.data.names import listed
 from keras_llda.settings import Settings
 from keras_llda.training.plan import Plan
 

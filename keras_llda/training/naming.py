@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 
 from keras_llda.data.corpus import UNKNOWN
-from keras_llda.data.labels import Name, as_name, check_classes, listed, name_key, numbered
+from keras_llda.data.labels import Name, as_name, check_classes, name_key, numbered
+from keras_llda.data.names import listed
 from keras_llda.errors import InputError
 from keras_llda.settings import Settings
 from keras_llda.streaming.table import Table

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from keras_llda.data.corpus import Corpus
-from keras_llda.data.labels import listed
+from keras_llda.data.names import listed
 from keras_llda.encoders.counting import TermCounts
 from keras_llda.encoders.repeats import Repeats, Thinner, find_repeats
 from keras_llda.encoders.vocabulary import keeps_noise

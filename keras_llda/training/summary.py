@@ -59,7 +59,8 @@ class Summarizer:
         """Also returns the share of rows that each topic wins."""
         raw, words, count = self.material.raw, self._words, len(names)
         self._answer.network.calibration.set_weights(self.network.calibration.get_weights())
-        sizes = np.zeros(count)
+        sizes, census = np.zeros(count), self.material.census
+        represented = census.represented(raw) if census else np.ones(raw.num_documents)
         word_counts = np.zeros((len(words.terms) if words else 0, count), dtype=np.float32)
         winners, typicality = np.zeros(len(raw.rows), dtype=int), np.zeros(len(raw.rows))
         chunks = raw.offsets[:-1] * count // _MOST_CELLS
@@ -69,7 +70,8 @@ class Summarizer:
             levels = (*full, "item_alone") if self._level == "item" else full
             answers = self._answer(self.corpus.subset(documents), levels, full)
             by_document, by_row = answers["document"], answers[self._level]
-            sizes += np.dot(by_document.topics >= 0, np.asarray(by_document.probabilities))
+            weights = (by_document.topics >= 0) * represented[documents]
+            sizes += np.dot(weights, np.asarray(by_document.probabilities))
             if words:
                 word_counts += words.counts[rows].T @ (
                     self._counted[rows, None] * np.asarray(by_row.probabilities)
@@ -78,8 +80,6 @@ class Summarizer:
             alone = answers.get("item_alone", by_row)
             winners[rows] = by_row.topics
             typicality[rows] = (alone.topics == by_row.topics) * alone.confidences
-        if self.material.census:
-            sizes *= len(self.material.census.sizes) / raw.num_documents
         table = TopicTable(
             names=list(names),
             first_names=list(names),

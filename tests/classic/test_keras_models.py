@@ -212,3 +212,10 @@ def test_validation_sees_the_epochs_new_topics():
 def test_lda_refuses_the_settings_that_it_would_ignore():
     with pytest.raises(InputError, match="takes no concentration"):
         LDA(CountEncoder("a\nb", 2), concentration=5.0)
+
+
+def test_labels_do_not_change_the_words_that_lda_counts():
+    texts = ["the cats and dogs", "the cars and roads", "with cats dogs", "with cars roads"] * 3
+    corpora = (Corpus.from_rows(texts, labels=labels) for labels in (None, [0, 1] * 6))
+    for corpus in corpora:
+        assert set(CountEncoder.from_corpus(corpus, 2).terms) == {"cats", "dogs", "cars", "roads"}

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from keras_llda.data import chunking
-from keras_llda.data.shards import Shards, default_columns
+from keras_llda.data.shards import Shards
+from keras_llda.data.sources import default_columns
 from keras_llda.errors import TopicWarning
 
 ROLES = {"image": "image", "group_by": "board", "label": "label"}
@@ -20,7 +21,7 @@ def test_a_folder_of_images_is_a_table_that_names_its_columns(tmp_path, monkeypa
     for path in paths:
         path.touch()
     shards, roles = Shards(["photos"], ["image"]), dict(list(ROLES.items())[:depth])
-    assert shards.default_columns == default_columns("photos") == roles
+    assert default_columns("photos") == roles
     assert list(shards.frame()) == list(roles.values())
     assert shards.frame()["image"].tolist() == list(map(str, paths))
     assert [chunk.first_row for chunk in shards.chunks(["image"])] == [0, 2]
@@ -32,6 +33,5 @@ def test_a_table_in_the_folder_comes_first(tmp_path):
     with pytest.warns(TopicWarning, match="Skipped"):
         shards = Shards(tmp_path)
     assert list(shards.frame()) == ["file"]
-    assert shards.default_columns == {}
     for source in (tmp_path, tmp_path / "missing", "tfds:mnist", []):
         assert default_columns(source) == {}

@@ -6,7 +6,8 @@ import pytest
 from keras_llda.data import chunking
 from keras_llda.data.columns import Columns
 from keras_llda.data.readers import text_folder
-from keras_llda.data.shards import Shards, default_columns
+from keras_llda.data.shards import Shards
+from keras_llda.data.sources import default_columns
 from keras_llda.errors import InputError, TopicWarning
 
 pytestmark = pytest.mark.filterwarnings("error::keras_llda.errors.TopicWarning")
@@ -45,7 +46,7 @@ def test_each_file_is_a_row(make, monkeypatch, inner, roles, cells):
     }
     folder = make({inner + name: content for name, content in files.items()} | {".a.txt": b""})
     shards = Shards(folder)
-    assert shards.default_columns == default_columns(folder) == {"text": "text"} | roles
+    assert default_columns(folder) == {"text": "text"} | roles
     assert table(shards) == {
         "file": [inner + name for name in files],
         "text": ["café\r\nto go", "packed", "", "```\ncode\n```"],

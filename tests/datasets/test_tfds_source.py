@@ -87,7 +87,7 @@ def test_mistakes_are_explained(source, message):
 @pytest.mark.parametrize("package", ["tensorflow_datasets", "importlib_resources"])
 def test_a_missing_extra_is_named(monkeypatch, package):
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(InputError, match=r"pip install 'keras-llda\[datasets\]'"):
+    with pytest.raises(InputError, match=r'pip install "\.\[datasets\]"'):
         ids("tfds:toy_pets")
 
 

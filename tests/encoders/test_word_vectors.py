@@ -20,7 +20,7 @@ LINES = "The 1 2\nthe 3 4\n, 0 0\nNew York 9 9\nStraße 5 6e-1 \n\nrare 7 8\noth
 )
 def test_each_format_gives_the_same_vectors(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
-    found = read_word_vectors(tmp_path / name, ["rare", "new", "strasse", "absent"], first=2)
+    found = read_word_vectors(tmp_path / name, ["rare", "new", "strasse", "absent"], most_common=2)
     assert {word: vector.tolist() for word, vector in found.items()} == {
         "the": [1, 2],
         "strasse": pytest.approx([5, 0.6]),

@@ -155,3 +155,12 @@ def test_vectors_come_from_a_file_beside_each_table(tmp_path):
 def test_a_word_that_the_sample_lacks_is_not_said_to_be_absent(scatter, settings):
     with pytest.raises(InputError, match=r"sample of the texts .raise sample_size"):
         TopicModel(sample_size=100, **settings).fit(scatter(planted())[0], text="text")
+
+
+def test_shares_are_those_of_the_stream_and_not_of_its_sample(scatter):
+    frame = planted((100, 100, 1800), items=2, stray=0, signal=0.9)
+    few = frame.drop_duplicates("author").groupby("label").head(60)["author"]
+    frame["label"] = frame["label"].where(frame["author"].isin(few))
+    model = TopicModel(sample_size=800, epochs=1)
+    model.fit(scatter(frame)[0], text="text", group_by="author", label="label", verbose=False)
+    assert model.topics()["share"].tolist() == pytest.approx([0.05, 0.05, 0.9], abs=0.05)

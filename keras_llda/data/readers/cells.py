@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from keras_llda.data.names import numbered
+from keras_llda.data.names import with_occurrence
 
 _DTYPES = {str: "str", bool: "boolean", int: "Int64", float: "float64"}
 
@@ -43,7 +43,7 @@ def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     start = 0
     for frame in frames:
         rows = pd.RangeIndex(start, start + len(frame))
-        for key, (_, cells) in zip(numbered(frame.columns), frame.items(), strict=True):
+        for key, (_, cells) in zip(with_occurrence(frame.columns), frame.items(), strict=True):
             columns.setdefault(key, []).append(cells.set_axis(rows))
         start = rows.stop
     whole = {i: _column(pieces, start) for i, pieces in enumerate(columns.values())}

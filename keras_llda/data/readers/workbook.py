@@ -123,4 +123,4 @@ def _header(sheet: Any, wanted: set[str]) -> set[str]:
 
 
 def _titles(sheets: list) -> str:
-    return listed([sheet.title for sheet in sheets])
+    return listed([sheet.title for sheet in sheets], 50)

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from keras_llda.data.names import numbered
+from keras_llda.data.names import with_occurrence
 from keras_llda.data.writers.json_lines import as_text
 from keras_llda.data.writers.spool import Spool
 
@@ -24,7 +24,7 @@ def write_delimited(
 ) -> None:
     places: dict[tuple[str, int], str] = {}
     for frame in frames:
-        names = [places.setdefault(key, str(len(places))) for key in numbered(frame.columns)]
+        names = [places.setdefault(key, str(len(places))) for key in with_occurrence(frame.columns)]
         spool.append(pa.table([_fields(cells, separator) for _, cells in frame.items()], names))
     if not places:
         return

@@ -11,7 +11,7 @@ import pandas as pd
 from openpyxl.cell import WriteOnlyCell
 
 from keras_llda.data import excel
-from keras_llda.data.names import numbered
+from keras_llda.data.names import with_occurrence
 from keras_llda.data.writers.json_lines import as_text, plain
 from keras_llda.errors import InputError
 
@@ -26,7 +26,7 @@ def write_excel(frames: Iterable[pd.DataFrame], stream: IO[bytes], spool: IO[byt
     lengths: list[int] = []
     for frame in frames:
         above = sum(lengths)
-        own = [places.setdefault(key, len(places)) for key in numbered(frame.columns)]
+        own = [places.setdefault(key, len(places)) for key in with_occurrence(frame.columns)]
         if above + len(frame) >= excel.MOST_ROWS or len(places) > excel.MOST_COLUMNS:
             too_many = "columns" if len(places) > excel.MOST_COLUMNS else "rows"
             raise InputError(
