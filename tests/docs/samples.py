@@ -1,0 +1,72 @@
+"""The files and the Python names that the manual's examples take for granted."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import keras_llda
+from tests.boards import boards, write_folder
+
+NETWORKS = {
+    "hf://facebook/dinov2-small": "image",
+    "hf://timm/resnet18.a1_in1k": "image",
+    "hf://sentence-transformers/all-MiniLM-L6-v2": "text",
+}
+_WORDS = {
+    "food": "bread butter cheese garlic onion oven pasta pepper recipe salad soup spice",
+    "space": "comet dark dwarf galaxies launch matter moon nasa orbit planet star survey",
+    "sport": "coach goal goalie hockey league match puck referee save score skate team",
+}
+
+
+def posts(authors: int, seed: int) -> pd.DataFrame:
+    """Four posts an author, a tenth of which stray from the author's community."""
+    rng, names, rows = np.random.default_rng(seed), list(_WORDS), []
+    for author in range(authors):
+        community = names[author % len(names)]
+        for _ in range(4):
+            topic = str(rng.choice(names)) if rng.random() < 0.1 else community
+            body = " ".join(rng.choice(_WORDS[topic].split(), 5))
+            date = f"2024-{rng.integers(1, 13):02}-15"
+            rows.append((f"a{seed}-{author}", body, community, topic, date))
+    return pd.DataFrame(rows, columns=["author", "body", "community", "topic", "date"])
+
+
+def write_files(folder: Path) -> None:
+    for name, table in (("posts", posts(60, seed=0)), ("new", posts(15, seed=1))):
+        table.to_csv(folder / f"{name}.csv", index=False)
+        (folder / name).mkdir()
+        for part in range(2):
+            table[part::2].to_parquet(folder / name / f"part-{part}.parquet", index=False)
+
+    pins = boards(each=6).rename(columns={"label": "category"})
+    pins.to_parquet(folder / "pins.parquet")
+    write_folder(boards(each=6), folder / "photos")
+
+    vectors = [
+        " ".join([word, *map(str, centre)])
+        for words, centre in zip(_WORDS.values(), np.eye(len(_WORDS)), strict=True)
+        for word in words.split()
+    ]
+    (folder / "glove.6B.300d.txt").write_text("\n".join(vectors))
+
+    columns = {"text": "body", "group_by": "author", "label": "community"}
+    model = keras_llda.TopicModel(epochs=1).fit(folder / "posts.csv", **columns, verbose=False)
+    model.save(folder / "model")
+
+
+def python_names(folder: Path) -> dict:
+    frame = pd.read_csv(folder / "posts.csv")
+    labels = pd.factorize(frame["community"])[0]
+    noise = np.random.default_rng(0).normal(size=(len(frame), 8))
+    return {
+        "__name__": "__main__",
+        "keras_llda": keras_llda,
+        "frame": frame,
+        "new": pd.read_csv(folder / "new.csv"),
+        "topics": keras_llda.load(folder / "model"),
+        "vectors": (np.eye(8)[labels] + noise).astype(np.float32),
+        "groups": frame["author"],
+        "labels": labels,
+    }

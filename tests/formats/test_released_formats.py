@@ -1,0 +1,69 @@
+"""What a release stored still opens, whole, and predicts what it did."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import keras_llda
+from keras_llda.saving.folder import FORMAT_VERSION
+from tests.formats import make
+
+pytestmark = pytest.mark.parametrize(
+    "stored",
+    [Path(__file__).with_name(str(version + 1)) for version in range(FORMAT_VERSION)],
+    ids=lambda folder: f"format-{folder.name}",
+)
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("KERAS_LLDA_CACHE", str(tmp_path / "cache"))
+
+
+def assert_same_answers(model, stored, kind):
+    test = pd.read_parquet(stored / "test.parquet")
+    for level, predict in (("documents", model.predict), ("items", model.predict_items)):
+        expected = pd.read_parquet(stored / f"{kind}.{level}.parquet")
+        found = predict(test, distribution=True)[expected.columns]
+        pd.testing.assert_frame_equal(found, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", make.FOLDERS)
+def test_a_model_folder(stored, kind):
+    model = keras_llda.load(stored / kind)
+    assert_same_answers(model, stored, kind)
+    expected = json.loads((stored / f"{kind}.topics.json").read_text(encoding="utf-8"))
+    topics = model.topics().astype({"topic": str}).to_dict("records")
+    assert topics == [topic | {"share": pytest.approx(topic["share"])} for topic in expected]
+
+
+def test_a_pickle(stored):
+    assert_same_answers(pickle.loads((stored / "words.pickle").read_bytes()), stored, "words")
+
+
+@pytest.mark.parametrize("kind", make.KERAS_FILES)
+def test_a_keras_file_with_its_training_state(stored, kind):
+    model = keras.saving.load_model(stored / f"{kind}.keras")
+    corpus = make.keras_corpus(kind, pd.read_parquet(stored / "test.parquet"))
+    answers = model.predict(keras_llda.document_batches(corpus), verbose=0)
+    state = [*model.variables, *(model.optimizer.variables if model.optimizer else ())]
+    found = answers | {"sums": make.sums_of(state)}
+    with np.load(stored / f"{kind}.npz") as expected:
+        for name, values in expected.items():
+            assert_allclose(found[name], values, atol=1e-4, err_msg=name)
+
+
+def test_a_checkpoint(stored, tmp_path, capsys):
+    folder = shutil.copytree(stored / "checkpoint", tmp_path / "checkpoint")
+    settings, columns = make.RESUMED
+    model = keras_llda.TopicModel(**settings)
+    model.fit(pd.read_parquet(stored / "training.parquet"), **columns, checkpoint_dir=folder)
+    assert "Resuming" in capsys.readouterr().err
+    assert_same_answers(model, stored, "checkpoint")
