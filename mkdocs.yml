@@ -42,7 +42,7 @@ plugins:
             filters:
               - "!^_"
               - "!^(build|call|compute_metrics|on_.*|make_.*_function|.*_config)$"
-              - "!^(.*step|.*_epoch|add_statistic|check_.*|get_settings|set_parameters)$"
+              - "!^(.*step|.*_epoch|add_statistic|check_.*|get_settings|set_parameters|train_on_batch)$"
               - "!^(features|masses|most_items|preprocess|supervised)$"
             inherited_members: true
             members_order: __all__

@@ -233,7 +233,7 @@ class LogisticLDA(DistributedModel):
             scaled_loss = self.optimizer.scale_loss(loss)
         gradients = tape.gradient(scaled_loss, self.trainable_weights)
         self.optimizer.apply(sum_repeated_rows(gradients, self.optimizer), self.trainable_weights)
-        self.objective.update(batch, self._unless_overflowed(statistics, loss))
+        self.objective.after_step(batch, self._unless_overflowed(statistics, loss))
         return self.get_metrics_result()
 
     def _forward(self, data: Any, training: bool) -> tuple[EncodedBatch, tf.Tensor, Statistics]:

@@ -40,14 +40,14 @@ class Objective(Float32Layer):
     def call(
         self, batch: EncodedBatch, prediction: Beliefs, training: bool = False
     ) -> tuple[tf.Tensor, Statistics]:
-        """Returns this replica's share of the loss, and what `update` needs from the batch.
+        """Returns this replica's share of the loss, and what `after_step` needs from the batch.
 
         `prediction` is what the model says without labels. It costs nothing if it goes unused.
         """
         raise NotImplementedError
 
-    def update(self, batch: EncodedBatch, statistics: Statistics) -> None:
-        """Runs after the gradient step."""
+    def after_step(self, batch: EncodedBatch, statistics: Statistics) -> None:
+        """Updates the statistics, once the gradients have been applied."""
 
 
 def global_mean(losses: tf.Tensor, weights: tf.Tensor, metric: keras.metrics.Mean) -> tf.Tensor:

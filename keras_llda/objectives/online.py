@@ -53,8 +53,8 @@ class Online(Variational):
         settings = self.document_beliefs.get_settings()
         return posterior_from_counts(counts, labels=batch.labels, **settings)
 
-    def update(self, batch: EncodedBatch, statistics: Statistics) -> None:
-        super().update(batch, statistics)
+    def after_step(self, batch: EncodedBatch, statistics: Statistics) -> None:
+        super().after_step(batch, statistics)
         self.memory.update(batch.document_ids, statistics["counts"], batch.document_sizes)
 
     def get_config(self) -> dict[str, Any]:

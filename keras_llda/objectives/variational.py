@@ -84,7 +84,7 @@ class Variational(Objective):
         """Returns α̂_d, the context of each row's items."""
         return self.document_beliefs(logits, batch.weights, labels=batch.labels)
 
-    def update(self, batch: EncodedBatch, statistics: Statistics) -> None:
+    def after_step(self, batch: EncodedBatch, statistics: Statistics) -> None:
         self.regularizer.update(statistics["topic_mass"])
 
     def get_config(self) -> dict[str, Any]:
