@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 
 from keras_llda.data.corpus import Corpus, LabelClashError
+from keras_llda.data.ids import note_alike, read_ids
 from keras_llda.data.images import unwrapped
-from keras_llda.data.labels import Cells, read_labels, without_point_zero
+from keras_llda.data.labels import Cells, read_labels
 from keras_llda.data.names import find_column
 from keras_llda.data.shards import Shards
 from keras_llda.data.sources import Source, default_columns, is_dataset
 from keras_llda.errors import InputError, TopicWarning
 
 MOST_CHARACTERS = 10_000_000
-_EXACT_FLOATS = 2**53
 ROLES = ("text", "image", "vector", "group_by", "label", "item_label")
 
 
@@ -100,16 +100,7 @@ class Columns:
         """Returns each row's index into the distinct ids, or −1 if it has none, and those ids."""
         cells = frame[find_column(frame, str(self.group_by))]
         _require_single_values(cells, "an id", first_row)
-        codes, typed = cells.factorize()
-        values = typed.tolist()
-        if rounded := [v for v in values if isinstance(v, float) and abs(v) >= _EXACT_FLOATS]:
-            raise InputError(
-                f"Column {cells.name!r} holds ids as floats, such as {rounded[0]!r}, which have "
-                "lost their last digits. Read or save the column as text."
-            )
-        merged, ids = pd.factorize(np.array([*map(_group_key, values), None], object))
-        _note_merged_ids(values, merged[:-1])
-        return merged[codes], ids.tolist()
+        return read_ids(cells)
 
     def corpus(
         self,
@@ -126,7 +117,8 @@ class Columns:
         """
         groups = None
         if self.group_by is not None:
-            codes = self.groups(frame)[0]
+            codes, ids = self.groups(frame)
+            note_alike(ids)
             self.note_ungrouped(int((codes < 0).sum()))
             groups = np.where(codes < 0, np.nan, codes)
         items, weights = self.items(frame)
@@ -235,20 +227,6 @@ def _read_images(cells: pd.Series, first_row: int, folder: Path | None) -> np.nd
                 "not the path or the bytes of an image."
             )
     return images
-
-
-def _group_key(cell: Any) -> str | None:
-    """One id may be the number 7 in one file, 7.0 in another and the text "7" in a third."""
-    is_whole = isinstance(cell, float) and cell.is_integer()
-    return without_point_zero(str(int(cell) if is_whole else cell).strip()) or None
-
-
-def _note_merged_ids(typed: list, numbers: np.ndarray) -> None:
-    if len(twins := np.flatnonzero(np.bincount(numbers[numbers >= 0]) > 1)):
-        spellings = {str(typed[row]): None for row in np.flatnonzero(numbers == twins[0])}
-        if len(spellings) > 1:
-            message = f"Ids such as {' and '.join(map(repr, spellings))} are read as one."
-            warnings.warn(message, TopicWarning, stacklevel=2)
 
 
 def _read_vectors(cells: pd.Series, first_row: int) -> tuple[np.ndarray, np.ndarray]:

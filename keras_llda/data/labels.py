@@ -20,7 +20,7 @@ Name = str | int | bool
 Spellings = Mapping[str, Counter[Name]]
 
 # What a word processor makes of quotes and hyphens.
-_TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---")
+TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---")
 
 
 class Classes(NamedTuple):
@@ -106,7 +106,7 @@ def new_classes(columns: Spellings) -> Classes:
     names = [_commonest(classes[key]) for key in sorted(classes, key=_numbers_first)]
     alike: dict[str, list[Name]] = {}
     for name in names:
-        plain = name_key(name).translate(_TYPOGRAPHY).rstrip(".,;: ")
+        plain = name_key(name).translate(TYPOGRAPHY).rstrip(".,;: ")
         alike.setdefault(plain or str(name), []).append(name)
     if typos := [group for group in alike.values() if len(group) > 1]:
         _notify("These labels differ only in punctuation, and are kept apart", typos)

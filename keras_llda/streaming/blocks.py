@@ -9,6 +9,7 @@ import pandas as pd
 
 from keras_llda.data.columns import Columns
 from keras_llda.data.corpus import UNKNOWN, Corpus
+from keras_llda.data.ids import note_alike
 from keras_llda.data.shards import Shards
 from keras_llda.encoders.pretrained import Embedder
 from keras_llda.errors import InputError
@@ -100,6 +101,7 @@ class Blocks:
             raise self.columns.no_vectors()
         if is_first_pass:
             self.columns.note_ungrouped(ungrouped)
+            note_alike([key for key in self._numbers if isinstance(key, str)])
 
     def corpus(self, block: Block, rows: np.ndarray | None = None) -> Corpus:
         """Returns the block's rows, or some of them, as documents of one item."""

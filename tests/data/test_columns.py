@@ -6,6 +6,7 @@ from keras_llda import InputError, TopicWarning
 from keras_llda.data import columns, labels
 from keras_llda.data.columns import Columns
 from keras_llda.data.docstrings import read_docstrings
+from keras_llda.streaming.blocks import Blocks
 
 
 def names_of(*cells):
@@ -31,6 +32,19 @@ def test_rows_without_a_group_are_not_pooled():
     with pytest.warns(TopicWarning, match="3 row"), pytest.warns(match="'007' and '007 '"):
         corpus = Columns(text="text", group_by="id").corpus(frame)
     assert corpus.sizes.tolist() == [2, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("twins", [("o'neil", "o’neil"), ("Ann", "ann"), ("Zoë", "Zoe\u0308")])
+def test_ids_that_look_alike_stay_apart_with_a_notice(tmp_path, twins):
+    frame = pd.DataFrame({"text": list("abc"), "id": [twins[0], "other", twins[1]]})
+    roles, notice = Columns(text="text", group_by="id"), f"{twins[0]}. and .{twins[1]}. differ only"
+    with pytest.warns(TopicWarning, match=notice):
+        assert roles.corpus(frame).num_documents == 3
+    frame[:2].to_csv(tmp_path / "first.csv", index=False)
+    frame[2:].to_csv(tmp_path / "second.csv", index=False)
+    with pytest.warns(TopicWarning, match=notice):
+        blocks = list(Blocks(roles.shards(tmp_path), roles).read())
+    assert np.concatenate([block.documents for block in blocks]).tolist() == [0, 1, 2]
 
 
 def test_ids_that_a_float_has_rounded_are_refused():
