@@ -70,7 +70,10 @@ class Fitted:
 
     def source(self, table: Any, *wanted: str | None) -> pd.DataFrame | Shards:
         table = table_to_answer(table, self.columns)
-        return as_source(table, lambda paths: self.columns.shards_to_answer(paths, *wanted))
+        source = as_source(table, lambda paths: self.columns.shards_to_answer(paths, *wanted))
+        if isinstance(source, pd.DataFrame):
+            self.columns.check_to_answer(source)
+        return source
 
     def label_columns(
         self, frame: pd.DataFrame, label: str | None, item_label: str | None
@@ -192,8 +195,10 @@ class Fitted:
             raise InputError("There are no labels to score against. Name a column that has some.")
         comparable = self.knows_classes(reading)
         if comparable and (new := classes[len(self.names) :]):
+            count = sum(int((cells >= len(self.names)).sum()) for cells in labels.values())
             message = (
-                f"The model has no topic for the label(s) {listed(new)}. They count as errors."
+                f"The model has no topic for the label(s) {listed(new)}. They count as {count:,} "
+                f"error(s), and as {len(new)} class(es) with an F1 of 0."
             )
             warnings.warn(message, TopicWarning, stacklevel=2)
         if "item" in levels:

@@ -1,6 +1,7 @@
 """Applies a trained model to a table in memory, or to shards a chunk at a time."""
 
 import tempfile
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -13,6 +14,7 @@ from keras_llda.data.names import find_column
 from keras_llda.data.readers.cells import joined
 from keras_llda.data.shards import Shards
 from keras_llda.encoders.pretrained import small_images
+from keras_llda.errors import TopicWarning
 from keras_llda.fitted import Fitted, Question
 from keras_llda.progress import progress_bar
 from keras_llda.streaming.blocks import Block, Blocks
@@ -38,6 +40,18 @@ def predictions(
     if isinstance(source, Shards):
         return _Streamed(fitted, source, question, folder, verbose)
     return [fitted.rows(source, fitted.corpus(source, fitted.columns), question)]
+
+
+def noting_unanswered(tables: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Passes predictions on. Empty topics are easy to miss in a file."""
+    count = 0
+    for table in tables:
+        topics = table["predicted_topic"]
+        count += int((topics.isna() | topics.isin([""])).sum())
+        yield table
+    if count:
+        message = f"{count:,} row(s) have no topic: they are empty, or hold no known word."
+        warnings.warn(message, TopicWarning, stacklevel=2)
 
 
 def whole_table(fitted: Fitted, table: Any, *wanted: str | None) -> pd.DataFrame:

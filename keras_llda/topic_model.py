@@ -30,7 +30,7 @@ from keras_llda.pretrained import Backbone
 from keras_llda.runs import train
 from keras_llda.saving import folder
 from keras_llda.settings import Settings
-from keras_llda.streamed import predictions, whole_table
+from keras_llda.streamed import noting_unanswered, predictions, whole_table
 from keras_llda.streaming.table import Table, read_training_table
 from keras_llda.training.base import BaseTrainer
 from keras_llda.training.building import choose_backbone, new_trainer, seeded
@@ -289,7 +289,8 @@ class TopicModel(BaseEstimator, Settings):
         if isinstance(source, Shards):
             source.check_not_among(output)
         question = Question(level == "items", distribution, interval)
-        return write_tables(predictions(self._fitted, source, question, beside, verbose), output)
+        tables = predictions(self._fitted, source, question, beside, verbose)
+        return write_tables(noting_unanswered(tables), output)
 
     def _predict(self, table: Any, question: Question) -> pd.DataFrame:
         first, *others = predictions(self._fitted, table, question)

@@ -69,6 +69,17 @@ def test_a_text_without_evidence_gets_a_row_without_a_topic(model, tmp_path, tex
 
 
 def test_a_label_first_seen_in_evaluate_counts_as_an_error(model):
-    with pytest.warns(TopicWarning, match="no topic for the label.*'scales'"):
+    with pytest.warns(TopicWarning, match="no topic for the label.*'scales'.* 1 error"):
         scores = model.evaluate(ANIMALS, ["fur", "fur", "scales", "other"])
     assert scores["document_accuracy"] == 0.75
+
+
+def test_labels_given_as_groups_get_a_notice():
+    table = pd.DataFrame({"text": ANIMALS * 10, "kind": ["fur", "fur", "other", "other"] * 10})
+    with pytest.warns(TopicWarning, match="only 2 documents for 4 topics. Is 'kind'"):
+        TopicModel(epochs=0).fit(table, text="text", group_by="kind", verbose=False)
+
+
+def test_a_table_without_the_model_s_column_is_told_of_it(model):
+    with pytest.raises(InputError, match=r"no column 'text'.*was trained on 'text'"):
+        model.predict(pd.DataFrame({"body": ANIMALS}))

@@ -2,15 +2,21 @@
 
 import argparse
 import dataclasses
-from typing import Any
+from typing import Any, NoReturn
 
 from keras_llda.settings import STRATEGIES, Settings
 from keras_llda.version import __version__
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """The usage of `train` would push the message off the screen."""
+        self.exit(2, f"{self.prog}: error: {message}. See `{self.prog} --help`.\n")
+
+
 def make_parser() -> argparse.ArgumentParser:
     # An abbreviation that works today would break when a flag is added.
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="keras-llda",
         description="Topics for documents and their items, with all labels, a few or none.",
         allow_abbrev=False,
@@ -116,7 +122,9 @@ def _add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--output", required=True, metavar="MODEL", help="the folder to write")
+    parser.add_argument(
+        "--output", required=True, metavar="MODEL", help="a folder; a model in it is replaced"
+    )
     parser.add_argument("--log-dir", metavar="DIRECTORY", help="write TensorBoard logs here")
     parser.add_argument(
         "--checkpoint-dir",

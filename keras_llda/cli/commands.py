@@ -19,7 +19,7 @@ from keras_llda.errors import InputError
 from keras_llda.folders import check_apart
 from keras_llda.inspection.report import check_report_path
 from keras_llda.saving.checkpoints import CheckpointFolder
-from keras_llda.saving.folder import check_output, read_description
+from keras_llda.saving.folder import check_output, holds_model, read_description
 from keras_llda.settings import Settings
 
 if TYPE_CHECKING:
@@ -110,11 +110,12 @@ def _training(arguments: Namespace) -> Iterator[SimpleNamespace]:
     run = SimpleNamespace(options=options | {"strategy": strategy})
     yield run
     if is_chief(strategy):
+        replaces = holds_model(arguments.output)
         run.model.save(arguments.output)
         # A folder that the user named may hold other runs' checkpoints.
         checkpoints.remove(run.model._fingerprint if arguments.checkpoint_dir else "*")
         printing.print_training(run.model._fitted.description)
-        print(f"Saved the model in {arguments.output}")
+        print(f"Saved the model in {arguments.output}" + ", in place of the old one" * replaces)
     # TensorFlow would take the others' early exit for a crash.
     with reporting_lost_workers():
         from_chief(strategy, b"")
@@ -147,10 +148,13 @@ def topics(arguments: Namespace) -> None:
 
 def rename(arguments: Namespace) -> None:
     names = dict.fromkeys(arguments.topics, arguments.to)
-    renamed = read_description(arguments.folder).topics.renamed(names)
+    old = read_description(arguments.folder).topics
+    renamed = old.renamed(names)
     check_output(arguments.folder)
     _load(arguments.folder).rename(names).save(arguments.folder)
     printing.print_topics(renamed.records())
+    if fewer := len(old.merged_names) - len(renamed.merged_names):
+        print(f"\nMerged {fewer + 1} topics into {arguments.to!r}.")
 
 
 def report(arguments: Namespace) -> None:

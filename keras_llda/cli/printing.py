@@ -72,7 +72,11 @@ def print_scores(scores: dict[str, float]) -> None:
         ]
         print()
         print_table([("", *(_LEVELS[level] for level in levels)), *rows])
+    else:
+        print("\nNo labels were scored. To score some, name their column with --label.")
     if "npmi" in scores:
         print(f"\nTop words: NPMI {scores['npmi']:.3f}, diversity {scores['diversity']:.2f}")
+        if scores["npmi"] < 0:
+            print("NPMI is measured within this table, so a small one scores low.")
     if "perplexity" in scores:
         print(f"Perplexity: {scores['perplexity']:,.1f}")

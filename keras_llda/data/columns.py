@@ -1,9 +1,10 @@
 """Which columns of a table hold what, and their cells as items and groups."""
 
+import contextlib
 import dataclasses
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,7 +18,7 @@ from keras_llda.data.labels import Cells, read_labels
 from keras_llda.data.names import find_column
 from keras_llda.data.shards import Shards
 from keras_llda.data.sources import Source, default_columns, is_dataset
-from keras_llda.errors import InputError, TopicWarning
+from keras_llda.errors import InputError, MissingColumnError, TopicWarning
 
 MOST_CHARACTERS = 10_000_000
 ROLES = ("text", "image", "vector", "group_by", "label", "item_label")
@@ -66,7 +67,24 @@ class Columns:
 
     def shards_to_answer(self, paths: Source, *wanted: str | None, **reading: Any) -> Shards:
         """Opens files for a trained model. They need its label columns only if `wanted`."""
-        return self._open(paths, *wanted, hints=self.names, remembered=True, **reading)
+        with self._from_training():
+            return self._open(paths, *wanted, hints=self.names, remembered=True, **reading)
+
+    def check_to_answer(self, frame: pd.DataFrame) -> None:
+        with self._from_training():
+            for name in self.without_labels().names:
+                find_column(frame, name)
+
+    @contextlib.contextmanager
+    def _from_training(self) -> Iterator[None]:
+        try:
+            yield
+        except MissingColumnError as error:
+            needed = " and ".join(map(repr, self.without_labels().names))
+            advice = f"The model was trained on {needed}, so give your columns those names."
+            if self.group_by is not None:
+                advice += f" With an empty {self.group_by!r}, each row is read alone."
+            raise InputError(f"{error} {advice}") from None
 
     def _open(self, paths: Source, *wanted: str | None, **reading: Any) -> Shards:
         optional = [name for name in wanted if name is not None]

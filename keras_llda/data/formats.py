@@ -29,6 +29,11 @@ FORMATS = {
     ".tfrecords": "TFRecord",
 }
 SEPARATORS = {"CSV": ",", "TSV": "\t"}
+_ADVICE = {
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), " Save the spreadsheet as .xlsx."),
+    ".json": " JSON Lines has one object on each line.",
+    ".txt": " Rename a table to .csv or .tsv. If each file is one text, give their folder.",
+}
 
 _SHARD_NUMBER = re.compile(r"(?<=.)-\d+(-of-\d+)?(?=(\.[a-z]\w*)?$)")
 # zipfile raises RuntimeError for a password or an unknown compression.
@@ -103,8 +108,8 @@ def format_of(path: Path, suggested: Iterable[str] = FORMATS) -> str:
     if not is_table(path):
         raise InputError(
             f"The extension of {path} names no known table format. Use {', '.join(suggested)}, "
-            f"optionally followed by {', '.join(_COMPRESSIONS)}. Save any other spreadsheet as "
-            ".xlsx."
+            f"optionally followed by {', '.join(_COMPRESSIONS)}."
+            + _ADVICE.get(extension_of(path), "")
         )
     return FORMATS[extension_of(path)]
 

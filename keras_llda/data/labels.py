@@ -110,6 +110,9 @@ def new_classes(columns: Spellings) -> Classes:
         alike.setdefault(plain or str(name), []).append(name)
     if typos := [group for group in alike.values() if len(group) > 1]:
         _notify("These labels differ only in punctuation, and are kept apart", typos)
+    if len(names) > 2 and [key for key in classes if key.startswith("-")] == ["-1"]:
+        message = "The label -1 is read as a class. For an unknown label, leave the cell empty."
+        warnings.warn(message, TopicWarning, stacklevel=2)
     return Classes(names, numbered(names))
 
 

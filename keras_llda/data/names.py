@@ -8,14 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from keras_llda.errors import InputError
+from keras_llda.errors import InputError, MissingColumnError
 
 
 def find_column(frame: pd.DataFrame, name: str) -> str:
     """The frame's own name for `name`: the same, or else the same but for case and outer spaces."""
     match = match_name(list(frame.columns), name)
     if match is None:
-        raise InputError(no_column(frame.columns, name))
+        raise MissingColumnError(no_column(frame.columns, name))
     return match
 
 

@@ -18,7 +18,7 @@ from keras_llda.data.readers.parquet import ParquetReader
 from keras_llda.data.readers.records import JsonLinesReader
 from keras_llda.data.readers.tfrecord import TFRecordReader
 from keras_llda.data.sources import Stamp, folder_keys
-from keras_llda.errors import InputError
+from keras_llda.errors import InputError, MissingColumnError
 
 
 class Options(NamedTuple):
@@ -67,7 +67,7 @@ class Shard:
         if (present := self.names(columns)) is not None:
             for name in columns:
                 if self.match(name) is None:
-                    raise InputError(f"{self.path}: {no_column(present, name)}")
+                    raise MissingColumnError(f"{self.path}: {no_column(present, name)}")
 
     def frames(self, spellings: dict[str, str], keep_others: bool) -> Iterator[pd.DataFrame]:
         """The file's chunks, which have the columns in `spellings` under their shared names."""

@@ -93,7 +93,7 @@ class TopicTable:
                 shown.append(word)
             elif _is_short(form) and any(form in other for other in spelt - {form}):
                 continue
-            elif not any(form in other or (other in form and len(other) > 1) for other in seen):
+            elif not any(_repeats(form, other, is_grown=word in form) for other in seen):
                 shown.append(form)
                 seen.add(form)
         return list(dict.fromkeys(shown))
@@ -134,6 +134,14 @@ class TopicTable:
             word_counts=counts,
             spellings=other.spellings | self.spellings,
         )
+
+
+def _repeats(form: str, other: str, is_grown: bool) -> bool:
+    """Pairs of characters from one set phrase grow into windows on it, which mostly overlap."""
+    if form in other or (other in form and len(other) > 1):
+        return True
+    most = 1 + max(2, min(len(form), len(other)) // 2)
+    return is_grown and any(form[at : at + most] in other for at in range(len(form) - most + 1))
 
 
 def _is_short(word: str) -> bool:

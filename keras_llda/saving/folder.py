@@ -40,6 +40,10 @@ def check_output(path: str | os.PathLike) -> Path:
     return folders.check_replaceable(path, _DESCRIPTION, _FILES)
 
 
+def holds_model(path: str | os.PathLike) -> bool:
+    return (folders.real_path(path) / _DESCRIPTION).exists()
+
+
 def write_folder(path: str | os.PathLike, description: Description, network: Any) -> None:
     topics = dict(vars(description.topics))
     with folders.replacing(path, _DESCRIPTION, _FILES) as draft:
@@ -111,7 +115,7 @@ def _reading(path: str | os.PathLike, name: str) -> Iterator[tuple[dict[str, Any
     """Yields the content of model.json, and the file `name` once its checksum has been checked."""
     folder, advice = folders.real_path(path), "Copy or train it again."
     try:
-        if not (folder / _DESCRIPTION).exists():
+        if not holds_model(folder):
             raise InputError(
                 f"{path} is not a model folder: it has no {_DESCRIPTION}. Name a folder that "
                 "`keras-llda train` or `TopicModel.save` wrote."

@@ -122,7 +122,8 @@ class LabelJudge:
         if not len(verdict.losses):
             return [
                 "Many classes have a single labelled document, so accuracy could not be checked "
-                "and the probabilities are not calibrated. Label a few more of each class."
+                "and the probabilities are not calibrated. Label a few more of each class, or "
+                "check that the column holds labels and not ids."
             ]
         guessing = 1 - self.shares @ self.shares
         if verdict.beats(Verdict(np.full(len(verdict.losses), _NEAR_GUESSING * guessing), {})):

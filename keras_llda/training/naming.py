@@ -1,13 +1,14 @@
 """Decides which topics a model has, from the labels, the seed words and `num_topics`."""
 
 import itertools
+import warnings
 
 import numpy as np
 
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.data.labels import Name, as_name, check_classes, name_key, numbered
 from keras_llda.data.names import listed
-from keras_llda.errors import InputError
+from keras_llda.errors import InputError, TopicWarning
 from keras_llda.settings import Settings
 from keras_llda.streaming.table import Table
 
@@ -66,6 +67,13 @@ def name_topics(table: Table, settings: Settings) -> list[Name]:
             raise InputError(
                 f"{num_topics - len(names)} topics cannot be discovered in {unlabelled} unlabelled "
                 "row(s) that are not empty. Lower num_topics (--num-topics), or give more data."
+            )
+        if num_topics - len(names) > (count := corpus.num_documents) and not table.census:
+            warnings.warn(
+                f"There are only {count} documents for {num_topics} topics. Is "
+                f"{columns.group_by!r} the column of groups, and not of labels?",
+                TopicWarning,
+                stacklevel=2,
             )
     taken = numbered(names)
     # To Python, the label True is the number 1.

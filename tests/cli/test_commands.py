@@ -62,6 +62,29 @@ def test_evaluate_prints_text_or_json(run):
     assert f"{scores['item_alone_accuracy']:.1%}" in text
 
 
+def test_it_says_what_it_replaces_and_merges(run):
+    assert "in place of" not in run(f"{TRAIN} --output twice").out
+    assert "Merged" not in run("rename twice food --to meals").out
+    assert "Merged 2 topics into 'cars'" in run("rename twice birds --to cars").out
+    assert "in place of the old one" in run(f"{TRAIN} --output twice").out
+
+
+def test_it_says_what_a_table_lacks(run):
+    pd.DataFrame({"text": ["aabirds", "unheard"], "author": None}).to_csv("bare.csv")
+    assert "1 row(s) have no topic" in run("predict model bare.csv --output bare.jsonl").err
+    assert "No labels were scored" in run("evaluate model bare.csv").out
+    error = run("predict model header.csv --output bare.jsonl", 2).err
+    assert "no column 'author'" in error
+    assert "was trained on 'text' and 'author'" in error
+
+
+def test_a_missing_flag_is_one_line(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["train", "train.csv"])
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "required: --output" in line
+
+
 def test_topics_as_json(run):
     topics = json.loads(run("topics model --top 3 --json").out)
     assert [list(topic) for topic in topics] == [["topic", "share", "words", "examples"]] * 3

@@ -18,7 +18,8 @@ def names_of(*cells):
 def test_labels_stay_as_typed():
     long = "1234567890123456789"
     assert names_of("007", "7", "NA", "null", long, "", None) == ["007", "7", long, "NA", "null"]
-    assert names_of(10.0, np.nan, 2.0, -1) == [-1, 2, 10]
+    with pytest.warns(TopicWarning, match="-1 is read as a class"):
+        assert names_of(10.0, np.nan, 2.0, -1) == [-1, 2, 10]
     assert [type(name) for name in names_of(True, np.False_)] == [bool, bool]
 
 

@@ -71,3 +71,15 @@ def test_a_topic_shows_a_word_once():
     table = TopicTable([0, 1], [0, 1], [0, 0], [1, 1], [["x"], ["y"]], words, counts, spelt)
     assert table.records(3)[0]["words"] == ["机器学习", "猫", "gpu"]
     assert (table + table).spellings == spelt
+
+
+def test_windows_on_one_phrase_are_shown_once():
+    spelt = {
+        "球队": "足球队赢得了比",
+        "得了": "队赢得了比赛",
+        "器学": "机器学习",
+        "度学": "深度学习",
+    }
+    words, counts = [*spelt, "other"], np.array([[9, 0], [8, 0], [7, 0], [6, 0], [0, 30]], "f")
+    table = TopicTable([0, 1], [0, 1], [0, 0], [1, 1], [["x"], ["y"]], words, counts, spelt)
+    assert table.records()[0]["words"] == ["足球队赢得了比", "机器学习", "深度学习"]

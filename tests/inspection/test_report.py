@@ -330,3 +330,12 @@ def test_a_notebook_shows_the_page_in_a_frame_of_its_own(vectors, visit):
     expect(frame.locator("#document-view h2")).to_have_text("Row 240")
     assert tab.evaluate("document.querySelector('iframe').contentDocument") is None
     assert "#" not in tab.url
+
+
+def test_topics_keep_their_numbers_and_their_words_their_spelling():
+    texts = ["Straße Brücke", "orbit rocket", "whale coral", "bread soup"] * 20
+    model = TopicModel(num_topics=4, epochs=0).fit(texts, verbose=False)
+    model.rename({0: 3, 1: "named"})
+    topics = Case(model, None, model.report(texts)).data["topics"]
+    assert [topic["tag"] for topic in topics] == ["3", "1", "2"]
+    assert "straße" in {word for topic in topics for word in topic["words"]}

@@ -2,7 +2,6 @@
 
 import colorsys
 import itertools
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.preprocessing import normalize
 
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.data.labels import Name
+from keras_llda.evaluation.topics import TopicTable
 from keras_llda.inspection.report.survey import Survey
 from keras_llda.training.summary import excerpt
 
@@ -33,8 +33,8 @@ class Topic(NamedTuple):
 def describe_topics(survey: Survey, similarity: np.ndarray) -> list[Topic]:
     names = survey.fitted.names
     words = [
-        [excerpt(word, _WORD_LENGTH) for word in top]
-        for top in survey.fitted.topics.top_words(_WORDS)
+        [excerpt(word, _WORD_LENGTH) for word in record["words"]]
+        for record in survey.fitted.topics.records(_WORDS)
     ]
     documents = survey.count(survey.documents.topics)
     items = survey.count(survey.items.topics)
@@ -50,7 +50,7 @@ def describe_topics(survey: Survey, similarity: np.ndarray) -> list[Topic]:
             coherence=None if np.isnan(coherences[topic]) else float(coherences[topic]),
             near=_neighbours(topic, similarity[topic]),
         )
-        for topic, tag in enumerate(_tags(names))
+        for topic, tag in enumerate(_tags(survey.fitted.topics))
     ]
 
 
@@ -58,11 +58,17 @@ def short_name(name: Name) -> str:
     return excerpt(str(name), _NAME_LENGTH)
 
 
-def _tags(names: Sequence[Name]) -> list[str]:
-    """A topic that is named by a small number keeps it. The others take numbers that are free."""
-    own = [text if text.isdecimal() and len(text) <= 3 else None for text in map(str, names)]
-    free = (tag for tag in map(str, itertools.count(1)) if tag not in own)
-    return [tag or next(free) for tag in own]
+def _tags(table: TopicTable) -> list[str]:
+    """A topic keeps a small number that it has, or had, as its name. Others take unused ones."""
+    now, before = [*map(str, table.names)], [*map(str, table.first_names)]
+    used = {*now, *before}
+    free = (tag for tag in map(str, itertools.count(1)) if tag not in used)
+    tags = []
+    for name in map(str, table.merged_names):
+        first = before[now.index(name)]
+        own = [name] if first in now else [name, first]
+        tags.append(next((n for n in own if n.isdecimal() and len(n) <= 3), None) or next(free))
+    return tags
 
 
 def _title(name: Name, tag: str, words: list[str]) -> str:

@@ -55,6 +55,7 @@ def topic_map(findings: Findings) -> go.Figure:
             mode="markers+text",
             text=[literal(_first_words(topic.title, length), length) for topic in topics],
             textposition="bottom center",
+            cliponaxis=False,
             textfont={"size": 11},
             marker={"size": [0.8 * diameter for diameter in diameters], "opacity": 0},
             hoverinfo="skip",
