@@ -111,6 +111,8 @@ def test_a_training_step_leaves_every_variable_finite(batch, chosen, kind):
     logits, weights, labels = batch
     count, num_topics = len(labels), logits.shape[-1]
     objective = [Online(count, **chosen), Variational(**chosen), Discriminative()][kind]
+    if isinstance(objective, Discriminative):  # Its true gradient passes float32: docs/limits.md.
+        chosen = chosen | {"label_weight": min(chosen["label_weight"], 200)}
     encoder = keras.layers.Dense(num_topics, kernel_initializer="identity")
     model = LogisticLDA(encoder, num_topics, objective, **chosen)
     model.compile("sgd", run_eagerly=True)

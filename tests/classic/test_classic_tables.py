@@ -65,7 +65,9 @@ def test_every_command_works(flags, tmp_path, monkeypatch, capsys):
     expected = found.filter(like="probability_").to_numpy()
     assert_allclose(again.filter(like="probability_"), expected, atol=1e-5)
     run("predict m test.parquet --level items --output words.csv")
-    assert set(pd.read_csv("words.csv")["word"]) <= set(SAMPLED.vocabulary)
+    words = pd.read_csv("words.csv")["word"]
+    assert set(words.dropna()) <= set(SAMPLED.vocabulary)
+    assert words.isna().tolist()[-3:] == [True, True, False]
 
     run("rename m 0 --to first")
     run("report m test.parquet --label label --output report.html")

@@ -82,7 +82,7 @@ def test_the_bounds_lie_just_below_the_exact_likelihoods():
 
 
 def test_with_topics_that_share_no_word_the_bound_is_exact():
-    encoder = CountEncoder("aa\nbb", 2, smoothing=1e-6)
+    encoder = CountEncoder("aa\nbb", 2, smoothing=1e-5)
     encoder.set_parameters([[3, 0], [0, 2]], ALPHA)
     corpus = encoder.prepare(Corpus.from_rows(["aa aa bb", "aa bb"]))
     _, history = trained(encoder, VariationalEM(2, learn_concentration=False), corpus, 1)
