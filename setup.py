@@ -30,10 +30,10 @@ setup(
         "openpyxl>=3.1.5,<4",
         "optuna>=4",
         "pandas>=3,<4",
-        "pillow>=11",
+        "pillow>=11.3",
         "platformdirs>=4",
         "plotly>=6",
-        "pyarrow>=20",
+        "pyarrow>=23",  # Earlier ones cannot hand Polars's categories to pandas.
         "python-dateutil>=2.9",
         "regex>=2024.11",
         "scikit-learn>=1.6",

@@ -351,6 +351,12 @@ def test_untidy_files_read_alike_whole_and_in_pieces(name, mark, header, data, s
         assert outcome(name) == expected
 
 
+def test_a_row_of_units_is_noticed_across_pieces():
+    save("a.csv", "weight,text\nkg,\n3,a\n4,b\n")
+    with limits(rows=1), pytest.warns(TopicWarning, match="row of units"):
+        assert len(read_table("a.csv", ["text"])) == 3
+
+
 def test_a_tsv_cell_may_close_at_the_start_of_a_block():
     save("a.tsv", 'id\ttext\n1\t"a\n"\n2\tb\n')
     with limits(size=1):

@@ -60,7 +60,8 @@ class DelimitedReader:
         top: list[list[str]] = []
         last: list[list[str]] = []
         for table in regrouped(parser.tables()):
-            top, last = top or _rows_of(table.slice(0, 2)), _rows_of(table.slice(len(table) - 1))
+            top += _rows_of(table.slice(0, 2 - len(top)))
+            last = _rows_of(table.slice(len(table) - 1))
             yield table.select(list(kept)).to_pandas().set_axis(list(kept.values()), axis=1)
         if not self._was_read:
             self._was_read = True
