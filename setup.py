@@ -26,7 +26,7 @@ setup(
         "keras>=3.15,<3.16",
         "jinja2>=3.1",
         "natsort>=8",
-        "numpy>=2",
+        "numpy>=2.0.1",  # In 2.0.0, isin overflows on 64-bit hashes.
         "openpyxl>=3.1.5,<4",
         "optuna>=4",
         "pandas>=3,<4",
