@@ -48,7 +48,7 @@ def compare(model: TopicModel, raw: Corpus) -> list[str]:
     corpus = network.encoder.prepare(raw)
     corpus = corpus.subset(np.flatnonzero(corpus.masses > 0))
     alpha = np.empty((corpus.num_documents, network.num_topics))
-    for rows, logits, weights in Predictor(network, lambda _: {}).documents(corpus):
+    for rows, (logits, weights, _) in Predictor(network, lambda *_: {}).documents(corpus):
         alpha[rows.documents] = network._posterior(logits, weights)[: len(rows.documents)]
     samples, other = draws(model, corpus, 0), draws(model, corpus, 1).mean(axis=0)
     mean, guess = samples.mean(axis=0), alpha / alpha.sum(axis=1, keepdims=True)

@@ -22,7 +22,9 @@ from keras_llda.limits import BELIEF_BYTES, check_table
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.saving.folder import Description
 from keras_llda.training.answers import Answerer, Answers
+from keras_llda.training.fitting import sibling
 from keras_llda.training.material import Material
+from keras_llda.training.summary import Summarizer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,13 +116,14 @@ class Fitted:
 
     def rows(self, frame: pd.DataFrame, raw: Corpus, question: Question) -> pd.DataFrame:
         """`raw` holds the documents of `frame`."""
-        corpus = Material.for_encoder(self.columns, raw, self.encoder).prepared(self.encoder)
+        material = Material.for_encoder(self.columns, raw, self.encoder)
+        corpus = material.prepared(self.encoder)
         if question.distribution or question.interval is not None:
             count = len(corpus.rows) if question.by_item else corpus.num_documents
             advice = "Use predict_to_file on files, which holds few rows at a time."
             check_table(advice, BELIEF_BYTES, rows=count, topics=len(self.names))
         if question.by_item:
-            return self._item_rows(frame, raw, corpus, question.distribution)
+            return self._item_rows(frame, material, corpus, question.distribution)
         rows = self._document_rows(frame, raw, corpus, question.distribution)
         if question.interval is None:
             return rows
@@ -142,23 +145,24 @@ class Fitted:
         return self.beside(frame, answers)
 
     def _item_rows(
-        self, frame: pd.DataFrame, raw: Corpus, corpus: Corpus, distribution: bool
+        self, frame: pd.DataFrame, material: Material, corpus: Corpus, distribution: bool
     ) -> pd.DataFrame:
         if self.columns.items_are_words:
-            return self._word_rows(frame, raw, corpus, distribution)
+            return self._word_rows(frame, material, corpus, distribution)
         answers = self.answer(corpus, ("item", "item_alone"), ("item",) * distribution)
         order = np.argsort(corpus.rows, kind="stable")
         return self.beside(frame, *(level.take(order) for level in answers.values()))
 
     def _word_rows(
-        self, frame: pd.DataFrame, raw: Corpus, corpus: Corpus, distribution: bool
+        self, frame: pd.DataFrame, material: Material, corpus: Corpus, distribution: bool
     ) -> pd.DataFrame:
         """A text without a known word gets one row too, with an empty word and topic."""
+        raw = material.raw
         levels = "document", "item", "item_alone"
         documents, *items = self.answer(corpus, levels, levels[:2] * distribution).values()
         wordless = np.flatnonzero(corpus.sizes == 0)
         rows = np.concatenate([corpus.rows, raw.rows[wordless]])
-        words = np.concatenate([self.encoder.terms[corpus.items], [""] * len(wordless)])
+        words = np.concatenate([material.words(corpus.items), [""] * len(wordless)])
         order = np.argsort(rows, kind="stable")
         answers = (level.followed_by(documents.take(wordless)).take(order) for level in items)
         frame = frame.drop(columns=find_column(frame, str(self.columns.text)))
@@ -181,6 +185,12 @@ class Fitted:
             for name, values in zip(self.names, answers.probabilities.T, strict=True):
                 columns[f"probability_{name}"] = values
         return _beside(frame, columns)
+
+    def examples(self, frame: pd.DataFrame) -> list[list[str]]:
+        """Returns the rows that are most typical of each topic, before any merging."""
+        material, corpus, _ = self.read(frame, self.columns.without_labels())
+        network = sibling(self.network, encoder=self.encoder)
+        return Summarizer(network, material, corpus)(self.topics.names)[0].examples
 
     def knows_classes(self, reading: Reading) -> bool:
         """Whether the labels name the model's topics, so that an answer can be right or wrong."""

@@ -1,10 +1,10 @@
 """Refuses work that is too large, before any of it is allocated. See docs/limits.md."""
 
 import math
-import os
 
 from keras_llda.checks import check_count, check_number
 from keras_llda.errors import InputError
+from keras_llda.ram import free_memory
 
 MOST_CELLS = 20_000_000_000
 # A float32 belief, and the two copies of it that a softmax makes.
@@ -19,7 +19,7 @@ _MOST_WEIGHT = 1e12
 
 
 def check_table(advice: str, cell_bytes: int = 4, **sides: int) -> None:
-    """Refuses a table past `MOST_CELLS`, or one that this machine's memory cannot hold.
+    """Refuses a table past `MOST_CELLS`, or one that the memory cannot hold.
 
     Args:
         cell_bytes: The least that the work takes for each cell, with its copies.
@@ -29,10 +29,15 @@ def check_table(advice: str, cell_bytes: int = 4, **sides: int) -> None:
     shape = " × ".join(f"{size:,} {name.replace('_', ' ')}" for name, size in sides.items())
     if cells > MOST_CELLS:
         raise InputError(f"{shape} is past the limit of {MOST_CELLS:,} numbers. {advice}")
-    if cells * cell_bytes > (memory := machine_memory()):
+    check_memory(shape, cells * cell_bytes, advice)
+
+
+def check_memory(work: str, num_bytes: int, advice: str) -> None:
+    memory = free_memory()
+    if num_bytes > memory.size:
         raise InputError(
-            f"{shape} needs at least {cells * cell_bytes / 1e9:,.1f} GB, and this machine has "
-            f"{memory / 1e9:,.1f} GB. {advice}"
+            f"{work} needs at least {num_bytes / 1e9:,.1f} GB, and {memory.limit} leaves "
+            f"{memory.size / 1e9:,.1f} GB. {advice}"
         )
 
 
@@ -44,10 +49,6 @@ def check_stored_counts(num_documents: int, num_topics: int) -> None:
 def check_largest_document(num_items: int, num_topics: int) -> None:
     advice = "Split the document, or give the data as files, which are streamed."
     check_table(advice, BELIEF_BYTES, items_in_one_document=num_items, topics=num_topics)
-
-
-def machine_memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def check_concentration(name: str, value: float) -> float:

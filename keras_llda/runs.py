@@ -6,6 +6,8 @@ import os
 import warnings
 
 from keras_llda.encoders.pretrained import PretrainedEncoder, head_of
+from keras_llda.encoders.privacy import hide
+from keras_llda.encoders.terms import take_terms
 from keras_llda.errors import InputError, TopicWarning
 from keras_llda.evaluation.topics import TopicTable
 from keras_llda.fitted import Fitted
@@ -43,15 +45,15 @@ def train(
     except KeyboardInterrupt as interruption:
         if site.folder and trainer.checkpointer.saved_on_signal:
             interruption.add_note(f"Run it again to resume from {site.folder.path}.")
-            description = _describe(trainer, material, trainer.unfinished(), earlier)
+            description, network = _finish(trainer, material, trainer.unfinished(), earlier)
             with contextlib.suppress(InputError):  # The checkpoint matters more.
-                write_folder(site.folder.model, description, _whole(trainer.network, backbone))
+                write_folder(site.folder.model, description, _whole(network, backbone))
                 interruption.add_note(f"The model as it stands is in {site.folder.model}.")
         raise
-    description = _describe(trainer, material, outcome, earlier)
+    description, network = _finish(trainer, material, outcome, earlier)
     for message in description.training["notes"]:
         warnings.warn(message, TopicWarning, stacklevel=4)
-    return Fitted(_whole(trainer.network, backbone), description)
+    return Fitted(_whole(network, backbone), description)
 
 
 def _whole(network: LogisticLDA, backbone: Backbone | None) -> LogisticLDA:
@@ -62,11 +64,28 @@ def _whole(network: LogisticLDA, backbone: Backbone | None) -> LogisticLDA:
     return sibling(network, encoder=PretrainedEncoder(backbone, head))
 
 
+def _finish(
+    trainer: BaseTrainer, material: Material, outcome: Outcome, earlier: TopicTable | None
+) -> tuple[Description, LogisticLDA]:
+    """Returns the model as it may be stored: without the terms that only one document had."""
+    description, network = _describe(trainer, material, outcome, earlier), trainer.network
+    if material.terms is None:
+        return description, network
+    head = head_of(network.encoder)
+    terms, sources = hide(head.terms, material.private_terms(head.terms))
+    if totals := description.totals:
+        sums = take_terms(totals.sums, len(head.terms), sources)
+        description = description._replace(totals=totals._replace(sums=sums))
+    return description, sibling(network, encoder=head._with_vocabulary(terms, sources))
+
+
 def _describe(
     trainer: BaseTrainer, material: Material, outcome: Outcome, earlier: TopicTable | None
 ) -> Description:
     plan, verdict, notes, problems = outcome
     topics, dead = trainer.summarize(material)
+    if not trainer.settings.keep_examples:
+        topics = topics.with_unsaved_examples()
     if earlier is not None:
         topics = earlier + topics
     elif not problems and dead:
@@ -76,4 +95,5 @@ def _describe(
         "held_out": {"count": len(verdict.losses), **verdict.scores},
         "notes": notes + problems,
     }
-    return Description(trainer.settings._as_json(), material.columns, topics, training)
+    settings = trainer.settings._as_json()
+    return Description(settings, material.columns, topics, training, trainer.totals())

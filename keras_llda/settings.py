@@ -11,11 +11,13 @@ from keras_llda.errors import InputError
 from keras_llda.limits import check_concentration, check_iterations, check_weight
 
 MOST_TOPICS = 2000
+# What a stored model has in place of the path of its encoder.
+LOCAL_ENCODER = "(local)"
 STRATEGIES = ("auto", "single", "mirrored", "multi-worker", "tpu")
 _CLASSIC = ("variational-lda", "gibbs-lda")
 _FOR_CLASSIC = (
     *("num_topics", "seed", "model", "vocabulary", "start", "smoothing", "concentration"),
-    *("iterations", "batch_size", "epochs", "sample_size"),
+    *("iterations", "batch_size", "epochs", "sample_size", "keep_examples"),
 )
 _RULES: dict[str, Callable[..., Any]] = {
     "num_topics": partial(check_count, least=2),
@@ -50,6 +52,14 @@ def _listed(value: Any) -> Any:
     return list(value) if _is_list(value) else value
 
 
+def without_paths(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns settings to store. A path may name a person or a project."""
+    name = os.fspath(settings.get("encoder") or "")
+    # A preset is a bare name, which is no secret even where a folder has it.
+    is_local = "://" not in name and (os.sep in name or name.startswith("~"))
+    return {**settings, "encoder": LOCAL_ENCODER} if is_local else dict(settings)
+
+
 @dataclasses.dataclass(kw_only=True, eq=False)
 class Settings:
     """A setting left at None follows the data. docs/settings.md says how."""
@@ -82,6 +92,12 @@ class Settings:
     )
     skip_broken: bool = _setting(
         "name the images that cannot be read, and go on",
+        default=False,
+        action="store_const",
+        const=True,
+    )
+    keep_examples: bool = _setting(
+        "store three typical training texts, or images' paths, for each topic",
         default=False,
         action="store_const",
         const=True,
@@ -210,7 +226,7 @@ class Settings:
                 check(name=name, value=getattr(self, name))
         check_count("sample_size", self.sample_size, 100)
         check_seed(self.seed)
-        for name in ("fine_tune", "skip_broken"):
+        for name in ("fine_tune", "skip_broken", "keep_examples"):
             if (value := getattr(self, name)) not in (True, False):
                 raise InputError(f"{name} must be True or False. Received: {value!r}")
         if check_number("learning_rate_decay", self.learning_rate_decay) > 1:

@@ -111,8 +111,7 @@ class _Streamed:
             corpus = self.fitted.encoder.prepare(self.blocks.corpus(block))
             for rows in slices(len(block.frame), network.num_topics):
                 some = corpus.subset(np.arange(corpus.num_documents)[rows])
-                logits = self.fitted.answer.item_logits(some)
-                for array in Items(logits, some.weights.astype(np.float32), block.documents[rows]):
+                for array in (*self.fitted.answer.encode_items(some), block.documents[rows]):
                     np.save(file, array)
             if not self.by_item and (block.ranks == 0).any():
                 column = find_column(block.frame, str(self.fitted.columns.group_by))
@@ -127,7 +126,7 @@ class _Streamed:
             for rows in slices(len(frame), self.fitted.network.num_topics):
                 numbers = first + np.arange(len(frame))[rows]
                 answers = self.fitted.answer.from_beliefs(
-                    documents.beliefs(numbers),
+                    *documents.of_documents(numbers),
                     {"document": documents.masses[numbers] > 0},
                     ("document",) * self.distribution,
                 )
@@ -138,10 +137,13 @@ class _Streamed:
         stored = _stored(file)
         for chunk in self.blocks.shards.chunks():
             for rows in slices(len(chunk.frame), self.fitted.network.num_topics):
-                logits, weights, numbers = next(stored)
+                items = next(stored)
                 answers = self.fitted.answer.from_beliefs(
-                    documents.beliefs(numbers, logits),
-                    {"item": documents.masses[numbers] > 0, "item_alone": weights > 0},
+                    *documents.of_items(items),
+                    {
+                        "item": documents.masses[items.documents] > 0,
+                        "item_alone": items.weights > 0,
+                    },
                     ("item",) * self.distribution,
                 )
                 yield self.fitted.beside(chunk.frame.iloc[rows], *answers.values())

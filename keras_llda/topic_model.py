@@ -21,6 +21,7 @@ from keras_llda.data.shards import Shards
 from keras_llda.data.writing import check_writable, write_tables
 from keras_llda.encoders.pretrained import Embedder
 from keras_llda.errors import InputError
+from keras_llda.evaluation.topics import TopicTable
 from keras_llda.fitted import Fitted, Question
 from keras_llda.folders import check_apart
 from keras_llda.inspection.report import Report, make_report
@@ -29,7 +30,7 @@ from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.pretrained import Backbone
 from keras_llda.runs import train
 from keras_llda.saving import folder
-from keras_llda.settings import Settings
+from keras_llda.settings import Settings, without_paths
 from keras_llda.streamed import noting_unanswered, predictions, whole_table
 from keras_llda.streaming.table import Table, read_training_table
 from keras_llda.training.base import BaseTrainer
@@ -188,10 +189,10 @@ class TopicModel(BaseEstimator, Settings):
             check_capacity(data, old.network.num_topics, self)
             if columns.label is None and columns.item_label is None:
                 columns = old.columns  # whose label columns stay the default
-            material = Material.for_encoder(columns, data.raw, old.encoder, new_terms=True)
+            material = Material.for_further_training(columns, data.raw, old.encoder)
             material = material._replace(census=data.census)
             network = sibling(old.network, encoder=old.encoder)
-            trainer = further_trainer(network, material, old.topics, self, verbose=verbose)
+            trainer = further_trainer(network, material, old.description, self, verbose=verbose)
             backbone = embed.backbone if embed else None
             self._state = train(trainer, material, data, site, log_dir, backbone, old.topics)
             self._fingerprint = trainer.checkpointer.fingerprint
@@ -227,7 +228,8 @@ class TopicModel(BaseEstimator, Settings):
                 "Fine-tuning cannot stream. Raise sample_size (--sample-size) to at least "
                 f"{math.ceil(data.census.costs.sum())}, or give fewer rows."
             )
-        material = Material.for_training(data.columns, data.raw, self)._replace(census=data.census)
+        material = Material.for_training(data.columns, data.raw, self)
+        material = material._replace(census=data.census, embed=backbone and Embedder(backbone))
         with seeded(self.seed):
             trainer = self._trainer(material, names, backbone, verbose)
             self._state = train(trainer, material, data, site, log_dir, backbone)
@@ -306,13 +308,21 @@ class TopicModel(BaseEstimator, Settings):
         frame, label = with_labels(whole_table(self._fitted, table, label, item_label), y, label)
         return self._fitted.evaluate(frame, self._fitted.label_columns(frame, label, item_label))
 
-    def topics(self, top: int = 10, *, ranking: str = "relevance") -> pd.DataFrame:
+    def topics(
+        self, top: int = 10, *, ranking: str = "relevance", table: Any = None
+    ) -> pd.DataFrame:
         """Returns each `topic`, its `share` of the training documents, `words` and `examples`.
 
         Args:
             ranking: "relevance", or "probability" for p(topic | word), as in Appendix I.
+            table: Where to find the examples. Without it they are from the training data, which a
+                model that was saved has only with `keep_examples`.
         """
-        return pd.DataFrame(self._fitted.topics.records(top, ranking))
+        topics = self._fitted.topics
+        if table is not None:
+            examples = self._fitted.examples(whole_table(self._fitted, table))
+            topics = dataclasses.replace(topics, examples=examples, unsaved_examples=[])
+        return pd.DataFrame(topics.records(top, ranking))
 
     def report(
         self,
@@ -333,7 +343,13 @@ class TopicModel(BaseEstimator, Settings):
 
     def rename(self, names: Mapping[Any, Any]) -> Self:
         """Gives topics new names, from `{old: new}`. Topics that share a name are merged."""
-        topics = self._fitted.topics.renamed(names)
+        return self._with_names(self._fitted.topics.renamed(names))
+
+    def undo_rename(self) -> Self:
+        """Undoes the last `rename`, and so parts the topics that it merged."""
+        return self._with_names(self._fitted.topics.before_renaming())
+
+    def _with_names(self, topics: TopicTable) -> Self:
         network = sibling(self.network, topic_names=topics.names)
         self._state = Fitted(network, self._fitted.description._replace(topics=topics))
         return self
@@ -352,7 +368,9 @@ class TopicModel(BaseEstimator, Settings):
     def __getstate__(self) -> dict[str, Any]:
         """Holds a model folder's files, so that a pickle names no private class."""
         files = self._state and folder.pack(self._state.description, self.network)
-        return {"settings": self.get_params(), "tuned": dict(self._tuned), "files": files}
+        # An untrained model needs its encoder's path, as when a grid search sends it to a worker.
+        settings = without_paths(self.get_params()) if files else self.get_params()
+        return {"settings": settings, "tuned": dict(self._tuned), "files": files}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Settings.__init__(self, **state["settings"])
@@ -376,7 +394,7 @@ class TopicModel(BaseEstimator, Settings):
 
 def load(path: str | os.PathLike) -> TopicModel:
     """Opens a folder that `TopicModel.save` or `keras-llda train` wrote."""
-    description = folder.read_description(path)
+    description, network = folder.read_model(path)
     model = TopicModel(**description.settings)
-    model._state = Fitted(folder.read_network(path), description)
+    model._state = Fitted(network, description)
     return model

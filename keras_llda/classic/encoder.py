@@ -64,7 +64,12 @@ class CountEncoder(WordEncoder):
         """Chooses the words from a corpus of raw texts, or takes those in `vocabulary`."""
         corpus = Corpus.from_rows(corpus.items, corpus.item_documents)  # LDA reads no labels.
         table = count_corpus_terms(corpus, vocabulary, phrases=False)
-        return cls._from_terms(corpus, table, num_topics, vocabulary, (), smoothing=smoothing)
+        encoder = cls._from_terms(corpus, table, num_topics, vocabulary, (), smoothing=smoothing)
+        return encoder._for_storing(corpus, table, vocabulary)
+
+    @property
+    def _term_tables(self) -> list[keras.Variable]:
+        return [*super()._term_tables, self.counts]
 
     @property
     def topics(self) -> np.ndarray:

@@ -22,7 +22,8 @@ from keras_llda.ops.beliefs import Beliefs, item_logits
 from keras_llda.ops.replicas import sum_over_replicas
 
 ITERATIONS = 10
-_UNUSED = "num_topics", "concentration", "label_weight", "item_dropout"  # of LogisticLDA
+# The arguments of LogisticLDA that LDA has no use for.
+_UNUSED = "num_topics", "concentration", "label_weight", "item_dropout", "follows_evidence"
 
 
 @serializable
@@ -144,7 +145,7 @@ class LDA(LogisticLDA):
             raise InputError("Give weights as x['weights'], not as sample_weight or class_weight.")
         batch = read_batch(x, None, self.num_topics)
         weights = tf.ones(tf.shape(batch.items)) if batch.weights is None else batch.weights
-        words, counts = self.encoder.preprocess(batch.items, weights)
+        words, counts, *_ = self.encoder.preprocess(batch.items, weights)
         real = tf.where(tf.reduce_any(counts > 0, axis=1))[:, 0]
         ids = None if batch.document_ids is None else tf.gather(batch.document_ids, real)
         return Words(tf.gather(tf.cast(words, tf.int32), real), tf.gather(counts, real), ids)

@@ -42,7 +42,7 @@ class Completion:
         shape = corpus.num_documents, len(model.encoder.terms)
         self._hidden = sparse.csr_array((hidden, corpus.items, corpus.offsets), shape)
         self._predict = Predictor(
-            model, lambda beliefs: {"document": keras.ops.softmax(beliefs.document)}
+            model, lambda beliefs, _: {"document": keras.ops.softmax(beliefs.document)}
         )
 
     def perplexity(self) -> float:

@@ -18,11 +18,13 @@ from keras_llda.classic.model import LDA
 from keras_llda.classic.perplexity import Completion
 from keras_llda.classic.start import clustered_counts
 from keras_llda.data.labels import Name
+from keras_llda.data.splits import originals, with_copies
 from keras_llda.evaluation.topics import TopicTable
 from keras_llda.settings import Settings
 from keras_llda.training.base import NO_DOCUMENTS, BaseTrainer, Outcome
 from keras_llda.training.building import check_vocabulary
 from keras_llda.training.callbacks import Progress
+from keras_llda.training.capacity import check_training
 from keras_llda.training.fitting import Position
 from keras_llda.training.held_out import Verdict
 from keras_llda.training.material import Material
@@ -57,10 +59,15 @@ class ClassicTrainer(BaseTrainer):
         )
         network = LDA(encoder, iterations=plan.iterations, topic_names=names)
         super().__init__(network, material.prepared(encoder), settings, verbose)
-        filled = np.flatnonzero(self.corpus.masses > 1)
+        check_training(encoder, self.corpus)
+        self._progress = _Progress(holds_out_copies=True)
+        self._split(material.families)
+
+    def _split(self, families: np.ndarray) -> None:
+        filled = originals(np.flatnonzero(self.corpus.masses > 1), families)
         size = min(int(_HELD_OUT_SHARE * len(filled)), _MOST_HELD_OUT)
-        self._held_out = np.sort(np.random.default_rng(plan.seed).choice(filled, size, False))
-        self._progress = _Progress()
+        self._scored = np.sort(np.random.default_rng(self.plan.seed).choice(filled, size, False))
+        self._held_out = with_copies(self._scored, families)
 
     def train(self) -> Outcome:
         plan, position = self.plan, self._resume()
@@ -93,7 +100,8 @@ class ClassicTrainer(BaseTrainer):
     def summarize(self, material: Material) -> tuple[TopicTable, str | None]:
         """A topic's words are its own counts. One that leads in no document is no fault here."""
         encoder = self.network.encoder
-        topics, _ = Summarizer(self.network, material, self.corpus)(self.network.topic_names)
+        summarize = Summarizer(self.network, material, self.corpus, mixes=True)
+        topics, _ = summarize(self.network.topic_names)
         counts = encoder.counts.numpy()[pd.Index(encoder.terms).get_indexer(topics.words)]
         problem = None
         if (num_words := len(encoder.terms)) < len(topics.names):
@@ -116,6 +124,8 @@ class ClassicTrainer(BaseTrainer):
         if (state := self.checkpointer.last()) is None:
             return None
         self._progress, position = _Progress(**state["progress"]), Position(**state["position"])
+        if not self._progress.holds_out_copies:
+            self._split(np.arange(self.corpus.num_documents))
         self._say_resumed(position.epoch, position.step)
         return position
 
@@ -123,7 +133,7 @@ class ClassicTrainer(BaseTrainer):
         progress = self._progress
         scores = {"perplexity": progress.perplexity, "bound": progress.bound}
         found = {name: value for name, value in scores.items() if math.isfinite(value)}
-        verdict = Verdict(np.zeros(len(self._held_out)), found)
+        verdict = Verdict(np.zeros(len(self._scored)), found)
         return Outcome(dataclasses.replace(self.plan, epochs=epochs), verdict, [], problems)
 
 
@@ -132,6 +142,7 @@ class _Progress:
     bound: float = -math.inf
     perplexity: float = math.nan
     held_out_epochs: int | None = None  # known once they are over
+    holds_out_copies: bool = False  # A run of format 1 goes on with its own split.
 
 
 class _Monitor(keras.callbacks.Callback):
@@ -140,7 +151,7 @@ class _Monitor(keras.callbacks.Callback):
     def __init__(self, trainer: ClassicTrainer, every: int) -> None:
         super().__init__()
         self.trainer, self.every, self.progress = trainer, every, trainer._progress
-        held_out = trainer.corpus.subset(trainer._held_out)
+        held_out = trainer.corpus.subset(trainer._scored)
         self.completion = Completion(trainer.network, held_out) if held_out.num_documents else None
 
     def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:

@@ -23,6 +23,7 @@ class Corpus:
     item_labels: np.ndarray  # [items]
     rows: np.ndarray  # [items], the input row that each item came from
     vectors: np.ndarray | None = None  # [items, dimensions], from a pretrained network
+    evidence: np.ndarray | None = None  # [items, 3], how much an encoder knows of each text
 
     @classmethod
     def from_rows(
@@ -94,9 +95,14 @@ class Corpus:
         kept = np.arange(offsets[-1]) + np.repeat(self.offsets[documents] - offsets[:-1], sizes)
         return self._of_items(kept, offsets, self.labels[documents])
 
+    def singles(self, items: np.ndarray) -> Self:
+        """Returns those items, each as a document."""
+        labels = self.labels[self.item_documents[items]]
+        return self._of_items(items, np.arange(len(items) + 1), labels)
+
     def _of_items(self, kept: np.ndarray, offsets: np.ndarray, labels: np.ndarray) -> Self:
         """Returns other documents, made of the items `kept`."""
-        by_item = ("items", "weights", "item_labels", "rows", "vectors")
+        by_item = ("items", "weights", "item_labels", "rows", "vectors", "evidence")
         arrays = {name: getattr(self, name) for name in by_item}
         parts = {name: values[kept] for name, values in arrays.items() if values is not None}
         return type(self)(offsets=offsets, labels=labels, **parts)

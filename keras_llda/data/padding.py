@@ -16,6 +16,12 @@ Batch = tuple[dict[str, Any], Any]
 _WIDTHS = np.unique([int(step * 2**power) for power in range(31) for step in (1, 1.5)])
 # A batch of long documents gets fewer rows, to stay within this many items or terms.
 MOST_CELLS = 2**17
+# And within this many beliefs, of which a training step holds a dozen copies.
+_MOST_BELIEFS = 2**24
+
+
+def cells_a_batch(num_topics: int) -> int:
+    return min(MOST_CELLS, _MOST_BELIEFS // num_topics)
 
 
 class Rows(NamedTuple):
@@ -131,6 +137,8 @@ class Batches:
             "document_id": self.part.ids[rows.documents].astype(np.int32),
             "document_size": self.part.masses[rows.documents].astype(np.float32),
         }
+        if corpus.evidence is not None:
+            x["evidence"] = _take(corpus.evidence, positions) * real[..., None]
         labels = np.where(rows.documents < 0, UNKNOWN, corpus.labels[rows.documents])
         if not self.has_item_labels:
             return x, labels.astype(np.int32)
@@ -193,7 +201,9 @@ def _padded_ranges(
 
 def _take(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Even an empty array has an index 0 for padding to point at."""
-    taken = (values if len(values) else np.zeros(1, values.dtype)).take(positions, axis=0)
+    taken = (values if len(values) else np.zeros((1, *values.shape[1:]), values.dtype)).take(
+        positions, axis=0
+    )
     if taken.dtype != object:
         return taken
     # TensorFlow refuses the lone surrogates that a Python string may hold.

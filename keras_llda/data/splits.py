@@ -1,4 +1,8 @@
-"""Held-out sets, split by document so that no item's context leaks."""
+"""Held-out sets, split by document so that no item's context leaks.
+
+`families` has a number for each document, which its copies share. A fold names one document of
+each of its families, and `with_copies` gives all that must be held out with those.
+"""
 
 import math
 
@@ -11,9 +15,9 @@ _ENOUGH, _MOST = 800, 2000
 _FOLDS = 5
 
 
-def label_folds(corpus: Corpus, seed: int) -> list[np.ndarray]:
+def label_folds(corpus: Corpus, seed: int, families: np.ndarray | None = None) -> list[np.ndarray]:
     """Returns folds of labelled documents, or none if they would mislead."""
-    documents = np.flatnonzero(corpus.supervised & (corpus.masses > 0))
+    documents = originals(np.flatnonzero(corpus.supervised & (corpus.masses > 0)), families)
     num_folds = _count_folds(documents)
     folds = stratified_folds(documents, corpus.labels[documents], num_folds, seed)
     held_out = sum(map(len, folds))
@@ -23,10 +27,28 @@ def label_folds(corpus: Corpus, seed: int) -> list[np.ndarray]:
     return folds[: math.ceil(_ENOUGH * num_folds / max(held_out, 1))]
 
 
-def completion_folds(corpus: Corpus, seed: int) -> list[np.ndarray]:
+def completion_folds(
+    corpus: Corpus, seed: int, families: np.ndarray | None = None
+) -> list[np.ndarray]:
     """Returns one fold of documents that can be halved. Topics differ from fold to fold."""
-    documents = np.flatnonzero(np.bincount(corpus.item_documents[corpus.weights > 0]) > 1)
+    sizes = np.bincount(corpus.item_documents[corpus.weights > 0])
+    return random_fold(originals(np.flatnonzero(sizes > 1), families), seed)
+
+
+def random_fold(documents: np.ndarray, seed: int) -> list[np.ndarray]:
+    """Returns one fold, or none if there is only one document."""
     return stratified_folds(documents, 0 * documents, _count_folds(documents), seed)[:1]
+
+
+def originals(documents: np.ndarray, families: np.ndarray | None) -> np.ndarray:
+    """Returns the first of `documents` in each family."""
+    if families is None:
+        return documents
+    return documents[np.sort(np.unique(families[documents], return_index=True)[1])]
+
+
+def with_copies(documents: np.ndarray, families: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.isin(families, families[documents]))
 
 
 def _count_folds(documents: np.ndarray) -> int:

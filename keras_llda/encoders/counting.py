@@ -15,7 +15,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from keras_llda.encoders.tokenizer import STEM_LENGTH, STEM_MARK, as_bytes, as_tensor, tokenize
+from keras_llda.encoders.tokenizer import (
+    HASH_MARK,
+    STEM_LENGTH,
+    STEM_MARK,
+    as_bytes,
+    as_tensor,
+    hashed,
+    tokenize,
+)
 
 Texts = Sequence[str | bytes] | np.ndarray
 
@@ -31,6 +39,7 @@ class TermCounts(NamedTuple):
     terms: np.ndarray  # the distinct terms, as strings
     counts: sparse.csr_array  # [texts, terms]
     noise: frozenset[str] = frozenset()  # the words that come from addresses and boilerplate
+    lengths: np.ndarray | None = None  # the words of each text, whether counted or not
 
 
 class _Occurrences(NamedTuple):
@@ -40,19 +49,44 @@ class _Occurrences(NamedTuple):
 
 
 def count_terms(texts: Texts, phrases: bool = False, known: np.ndarray | None = None) -> TermCounts:
-    """Counts every term of each text, or just the `known` ones, which are then the columns."""
+    """Counts every term of each text, or just the `known` ones, which are then the columns.
+
+    A known hash is spelt out in the result if a text has its word.
+    """
     # Arrow, NumPy and SciPy let go of the interpreter's lock, so threads run side by side.
     with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
-        names, parts = zip(*pool.map(partial(_count_chunk, phrases), chunks(texts)), strict=True)
+        counted = pool.map(partial(_count_chunk, phrases), chunks(texts))
+        names, parts, lengths = zip(*counted, strict=True)
         found = pa.concat_arrays(names)
         if known is None:
             numbered = found.dictionary_encode()
-            columns, known = numbered.indices, numbered.dictionary.to_numpy(zero_copy_only=False)
+            columns = numbered.indices.to_numpy()
+            terms = numbered.dictionary.to_numpy(zero_copy_only=False)
         else:
-            columns = pc.index_in(found, pa.array(known, pa.string())).fill_null(-1)
-        by_chunk = np.split(columns.to_numpy(), np.cumsum([len(own) for own in names])[:-1])
-        moved = list(pool.map(partial(move_columns, width=len(known)), parts, by_chunk))
-    return TermCounts(known, sparse.vstack(moved, format="csr"))
+            columns, terms = look_up(found, known)
+        by_chunk = np.split(columns, np.cumsum([len(own) for own in names])[:-1])
+        moved = list(pool.map(partial(move_columns, width=len(terms)), parts, by_chunk))
+    return TermCounts(terms, sparse.vstack(moved, format="csr"), lengths=np.concatenate(lengths))
+
+
+def look_up(terms: pa.Array | np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Finds each term in `known`, as it is or by its hash.
+
+    Returns:
+        Their positions, or −1; and `known`, with the hashes that were found spelt out.
+    """
+    terms, stored = pa.array(terms, pa.string()), pa.array(known, pa.string())
+    positions = np.array(pc.index_in(terms, stored).fill_null(-1))
+    if not pc.any(pc.starts_with(stored, HASH_MARK)).as_py():
+        return positions, known
+    is_pair = np.array(pc.match_substring(terms, " "))
+    missing = np.flatnonzero((positions < 0) & ~is_pair)
+    words = terms.take(missing).to_numpy(zero_copy_only=False)
+    hashes = pa.array(hashed(as_tensor(words)).numpy(), pa.string())
+    positions[missing] = found = np.array(pc.index_in(hashes, stored).fill_null(-1))
+    spelt = known.copy()
+    spelt[found[found >= 0]] = words[found >= 0]
+    return positions, spelt
 
 
 def move_columns(counts: sparse.csr_array, columns: np.ndarray, width: int) -> sparse.csr_array:
@@ -71,11 +105,12 @@ def chunks(texts: Texts) -> list[Texts]:
     return [texts[start:stop] for start, stop in itertools.pairwise(cuts)]
 
 
-def _count_chunk(phrases: bool, texts: Texts) -> tuple[pa.Array, sparse.csr_array]:
+def _count_chunk(phrases: bool, texts: Texts) -> tuple[pa.Array, sparse.csr_array, np.ndarray]:
     words = split_words(as_bytes(texts))
     kinds = [words, _pairs(words), _stems(words)] if phrases else [words]
     counts = sparse.hstack([_counts(kind, len(texts)) for kind in kinds], format="csr")
-    return pa.concat_arrays([kind.terms for kind in kinds]), counts
+    lengths = np.bincount(words.rows, minlength=len(texts))
+    return pa.concat_arrays([kind.terms for kind in kinds]), counts, lengths
 
 
 def split_words(texts: list[bytes]) -> _Occurrences:

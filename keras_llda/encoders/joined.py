@@ -44,7 +44,8 @@ class JoinedEncoder(TextEncoder):
 
     def _prepare(self, corpus: Corpus, table: TermCounts) -> Corpus:
         # A text without a known term still has its vector.
-        return dataclasses.replace(corpus, items=self._weigh_table(table))
+        matrix, evidence = self._weigh_table(table)
+        return dataclasses.replace(corpus, items=matrix, evidence=evidence)
 
     def _project(self, items: Mapping, weights: tf.Tensor, table: tf.Variable) -> tf.Tensor:
         by_terms = super()._project(

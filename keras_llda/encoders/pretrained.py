@@ -17,7 +17,7 @@ from keras_llda.encoders.terms import count_corpus_terms
 from keras_llda.encoders.vectors import VectorEncoder
 from keras_llda.errors import InputError
 from keras_llda.layers.base import serializable
-from keras_llda.models.inputs import DocumentEncoder
+from keras_llda.models.inputs import DocumentEncoder, Items
 from keras_llda.pretrained import DEFAULT_ENCODERS, Backbone, embed, load_backbone
 
 _MOST_ITEMS = 64
@@ -130,9 +130,8 @@ class PretrainedEncoder(DocumentEncoder):
         backbone = load_backbone(name, "text")
         corpus = Embedder(backbone)(corpus)
         table = count_corpus_terms(corpus, None)
-        return cls(
-            backbone, JoinedEncoder._from_terms(corpus, table, num_topics, None, hidden_units)
-        )
+        head = JoinedEncoder._from_terms(corpus, table, num_topics, None, hidden_units)
+        return cls(backbone, head._for_storing(corpus, table, None))
 
     @property
     def most_items(self) -> int | None:  # type: ignore[override]
@@ -147,11 +146,13 @@ class PretrainedEncoder(DocumentEncoder):
             items = items.view(ImageCells)
         return dataclasses.replace(corpus, items=items, vectors=None)
 
-    def preprocess(self, items: Any, weights: tf.Tensor) -> tuple[Any, tf.Tensor]:
+    def preprocess(self, items: Any, weights: tf.Tensor) -> Items:
         if isinstance(items, Mapping) or items.dtype != tf.string:
-            return items, weights
-        terms = self.head.preprocess(items, weights)[0] if self.backbone.kind == "text" else {}
-        return {"raw": items, **terms}, weights
+            return Items(items, weights)
+        if self.backbone.kind == "image":
+            return Items({"raw": items}, weights)
+        terms = self.head.preprocess(items, weights)
+        return Items({"raw": items, **terms.items}, weights, terms.evidence)
 
     def call(self, items: Any, weights: tf.Tensor, training: bool = False) -> tf.Tensor:
         if isinstance(items, Mapping) and "raw" in items:

@@ -46,6 +46,12 @@ class Repeats(NamedTuple):
         found = np.concatenate(parts)
         return np.where(np.isin(found, self.families), found, _NO_FAMILY)
 
+    def family_numbers(self, texts: Texts) -> np.ndarray | None:
+        """As `families_of`, from 0, with −1 for no family. None if there are no families."""
+        if not len(self.families):
+            return None
+        return pd.Index(self.families).get_indexer(self.families_of(texts))
+
 
 def find_repeats(texts: Texts) -> Repeats:
     """Surveys a sample of the texts."""

@@ -11,6 +11,7 @@ from keras_llda.data.corpus import Corpus
 from keras_llda.encoders.counting import TermCounts
 from keras_llda.encoders.terms import TermEncoder
 from keras_llda.layers.base import serializable, under_xla
+from keras_llda.models.inputs import Items
 
 
 @serializable
@@ -21,11 +22,11 @@ class TextEncoder(TermEncoder):
     term gets weight 0: it takes its document's topic, and adds no evidence.
     """
 
-    def preprocess(self, items: Any, weights: tf.Tensor) -> tuple[Any, tf.Tensor]:
+    def preprocess(self, items: Any, weights: tf.Tensor) -> Items:
         if isinstance(items, Mapping):
-            return items, weights
+            return Items(items, weights)
         shape = tf.shape(items, tf.int64)
-        terms, term_weights = self._weigh_texts(tf.reshape(items, [-1, 1]))
+        terms, term_weights, _, evidence = self._weigh_texts(tf.reshape(items, [-1, 1]))
         texts, width = terms.value_rowids(), tf.maximum(shape[1], 1)
         by_document = tf.RaggedTensor.from_value_rowids(
             terms.values, texts // width, shape[0], validate=False
@@ -35,12 +36,15 @@ class TextEncoder(TermEncoder):
             "term_weights": by_document.with_values(term_weights.values).to_tensor(),
             "term_items": by_document.with_values(tf.cast(texts % width, tf.int32)).to_tensor(),
         }
-        return packed, tf.where(tf.reshape(terms.row_lengths(), shape) > 0, weights, 0.0)
+        evidence = tf.reshape(evidence, [shape[0], shape[1], evidence.shape[-1]])
+        evidence = tf.where(weights[..., None] > 0, evidence, 0.0)
+        weights = tf.where(tf.reshape(terms.row_lengths(), shape) > 0, weights, 0.0)
+        return Items(packed, weights, evidence)
 
     def _prepare(self, corpus: Corpus, table: TermCounts) -> Corpus:
-        matrix = self._weigh_table(table)
+        matrix, evidence = self._weigh_table(table)
         weights = corpus.weights * (np.diff(matrix.indptr) > 0)
-        return dataclasses.replace(corpus, items=matrix, weights=weights)
+        return dataclasses.replace(corpus, items=matrix, weights=weights, evidence=evidence)
 
     def _project(self, items: Any, weights: tf.Tensor, table: tf.Variable) -> tf.Tensor:
         num_rows, width = tf.shape(weights)[0], tf.shape(weights)[1]

@@ -46,6 +46,9 @@ _REWRITES = (
 )
 STEM_LENGTH = 5
 STEM_MARK = "*"
+HASH_MARK = "#"
+# So many that an unknown word hardly ever meets a stored one.
+_HASHES = 2**40
 
 
 def tokenize(texts: tf.Tensor, phrases: bool = False) -> tf.RaggedTensor:
@@ -59,11 +62,18 @@ def tokenize(texts: tf.Tensor, phrases: bool = False) -> tf.RaggedTensor:
     for pattern, rewrite in _REWRITES:
         texts = tf.strings.regex_replace(texts, pattern, rewrite)
     words = tf.strings.split(texts)
-    if not phrases:
-        return words
+    return with_phrases(words) if phrases else words
+
+
+def with_phrases(words: tf.RaggedTensor) -> tf.RaggedTensor:
     is_long = tf.strings.length(words, unit="UTF8_CHAR") >= STEM_LENGTH
     stems = tf.strings.substr(tf.ragged.boolean_mask(words, is_long), 0, STEM_LENGTH, "UTF8_CHAR")
     return tf.concat([words, tf.strings.ngrams(words, 2), stems + STEM_MARK], axis=1)
+
+
+def hashed(words: tf.Tensor) -> tf.Tensor:
+    """Returns the terms that stand for words which a model must not spell out."""
+    return HASH_MARK + tf.strings.as_string(tf.strings.to_hash_bucket_fast(words, _HASHES))
 
 
 def terms_of(texts: Iterable[str]) -> list[list[str]]:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from keras_llda.data.corpus import Corpus
-from keras_llda.encoders.counting import TermCounts, move_columns
+from keras_llda.encoders.counting import TermCounts, look_up, move_columns
 from keras_llda.encoders.languages import function_words
 from keras_llda.encoders.tokenizer import is_word, stems_of, terms_of
 from keras_llda.encoders.unspaced import is_fragment, is_unspaced
@@ -17,6 +17,8 @@ from keras_llda.errors import InputError, TopicWarning
 
 MOST_TERMS = 200_000
 MOST_TERMS_WITHOUT_LABELS = 20_000
+# Training holds about ten tables of [terms, topics], so with many topics there are fewer terms.
+MOST_WEIGHTS = 50_000_000
 _LONGEST_WORD = 50
 _FEWEST_DOCUMENTS, _LARGE_DOCUMENT = 50, 50
 
@@ -24,6 +26,10 @@ _FEWEST_DOCUMENTS, _LARGE_DOCUMENT = 50, 50
 class Vocabulary(NamedTuple):
     terms: np.ndarray
     idf: np.ndarray  # inverse document frequency
+
+
+def most_terms(num_topics: int) -> int:
+    return MOST_WEIGHTS // num_topics
 
 
 def document_frequencies(counts: sparse.csr_array) -> np.ndarray:
@@ -140,5 +146,5 @@ def select_terms(table: TermCounts, terms: np.ndarray) -> sparse.csr_array:
     """Returns the table's counts with a column for each of `terms`, in their order."""
     if table.terms is terms:
         return table.counts.sorted_indices()
-    columns = pd.Index(terms, dtype=object).get_indexer(table.terms)
+    columns, _ = look_up(table.terms, terms)
     return move_columns(table.counts, columns, len(terms))

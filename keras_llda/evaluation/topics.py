@@ -29,12 +29,15 @@ class TopicTable:
     names: list[Name]
     first_names: list[Name]  # before any renaming, so that the training labels still apply
     label_counts: list[int]  # 0 for a discovered topic
-    sizes: list[float]  # expected numbers of documents
+    sizes: list[float]  # numbers of documents
     examples: list[list[str]]  # the most typical first
     words: list[str]
     word_counts: np.ndarray  # n_kw, the expected number of texts with the word, [words, K]
     # How the texts write a word. A pair of characters stands for the word that it is part of.
     spellings: dict[str, str] = dataclasses.field(default_factory=dict)
+    earlier_names: list[list[Name]] = dataclasses.field(default_factory=list)  # of each renaming
+    # Examples that are shown until the model is saved. Those in `examples` are saved with it.
+    unsaved_examples: list[list[str]] = dataclasses.field(default_factory=list)
 
     @property
     def merged_names(self) -> list[Name]:
@@ -71,6 +74,7 @@ class TopicTable:
 
     def records(self, top: int = 10, ranking: str = "relevance") -> list[dict[str, Any]]:
         records, ranked = [], self.top_words(_TERMS_A_WORD * check_count("top", top), ranking)
+        examples = _joined(self.examples, self.unsaved_examples)
         for name, words in zip(self.merged_names, ranked, strict=True):
             parts = [topic for topic, other in enumerate(self.names) if other == name]
             records.append(
@@ -78,7 +82,7 @@ class TopicTable:
                     "topic": name,
                     "share": sum(self.sizes[topic] for topic in parts) / sum(self.sizes),
                     "words": self._as_written(words)[:top],
-                    "examples": _interleave([self.examples[topic] for topic in parts]),
+                    "examples": _interleave([examples[topic] for topic in parts]),
                 }
             )
         return records
@@ -115,7 +119,21 @@ class TopicTable:
         first = numbered(names)
         if len(first) < 2:
             raise InputError("That would merge all topics into one. Keep at least two.")
-        return dataclasses.replace(self, names=[names[first[name_key(name)]] for name in names])
+        names = [names[first[name_key(name)]] for name in names]
+        return dataclasses.replace(
+            self, names=names, earlier_names=[*self.earlier_names, self.names]
+        )
+
+    def before_renaming(self) -> Self:
+        """Undoes the last renaming. Format 1 has only the first names, so there it undoes all."""
+        if not self.earlier_names and self.names == self.first_names:
+            raise InputError("No topic has been renamed, so there is nothing to undo.")
+        *earlier, names = self.earlier_names or [self.first_names]
+        return dataclasses.replace(self, names=names, earlier_names=earlier)
+
+    def with_unsaved_examples(self) -> Self:
+        empty: list[list[str]] = [[] for _ in self.names]
+        return dataclasses.replace(self, examples=empty, unsaved_examples=self.examples)
 
     def __add__(self, other: Self) -> Self:
         """Adds what the same topics held in further documents."""
@@ -127,9 +145,8 @@ class TopicTable:
             self,
             label_counts=np.add(self.label_counts, other.label_counts).tolist(),
             sizes=np.add(self.sizes, other.sizes).tolist(),
-            examples=[
-                _interleave(pair) for pair in zip(self.examples, other.examples, strict=True)
-            ],
+            examples=_joined(self.examples, other.examples),
+            unsaved_examples=_joined(self.unsaved_examples, other.unsaved_examples),
             words=list(words),
             word_counts=counts,
             spellings=other.spellings | self.spellings,
@@ -147,6 +164,11 @@ def _repeats(form: str, other: str, is_grown: bool) -> bool:
 def _is_short(word: str) -> bool:
     """A wide character is a whole syllable, so it counts as two letters."""
     return sum(1 + (unicodedata.east_asian_width(char) == "W") for char in word) < 3
+
+
+def _joined(first: list[list[str]], second: list[list[str]]) -> list[list[str]]:
+    """Joins each topic's examples. Either may have no topics at all."""
+    return [_interleave(pair) for pair in itertools.zip_longest(first, second, fillvalue=[])]
 
 
 def _interleave(rankings: Sequence[list[str]]) -> list[str]:

@@ -1,9 +1,16 @@
-"""The layer that turns beliefs into probabilities that can be taken at their word."""
+"""The layers that turn beliefs into probabilities that can be taken at their word."""
 
+from collections.abc import Callable
 from typing import Any
+
+import tensorflow as tf
 
 from keras_llda.layers.base import Float32Layer
 from keras_llda.ops.beliefs import Beliefs
+from keras_llda.ops.evidence import LEAST_TRUST, Evidence, doubted, strength, trust
+from keras_llda.ops.memory import StreamStep
+
+_DOCUMENT, _ITEM, _ALONE = range(3)
 
 
 class Calibration(Float32Layer):
@@ -19,5 +26,91 @@ class Calibration(Float32Layer):
         self.offsets = self.add_statistic("offsets", (kinds, num_topics), "zeros")
         self.built = True
 
-    def call(self, beliefs: Beliefs) -> Beliefs:
-        return Beliefs(*(self.scales[i] * f + self.offsets[i] for i, f in enumerate(beliefs)))
+    def call(self, beliefs: Beliefs, evidence: Evidence | None = None) -> Beliefs:
+        return Beliefs(*(self._scaled(kind, logits) for kind, logits in enumerate(beliefs)))
+
+    def stream(
+        self,
+        update: Callable[[tf.Tensor], StreamStep],
+        weights: tf.Tensor,
+        counts: tf.Tensor,
+        evidence: Evidence,
+    ) -> StreamStep:
+        """Calibrates `update(weights)`, which adds new items to `counts`."""
+        step = update(weights)
+        document = self._scaled(_DOCUMENT, step.document)
+        return StreamStep(step.counts, document, self._scaled(_ITEM, step.item))
+
+    def take_weights(self, weights: list[Any]) -> None:
+        """Takes those that it has in common with another calibration."""
+        for variable, value in zip(self.weights, weights, strict=False):
+            variable.assign(value)
+
+    def _scaled(self, kind: int, logits: tf.Tensor) -> tf.Tensor:
+        return self.scales[kind] * logits + self.offsets[kind]
+
+
+class EvidenceCalibration(Calibration):
+    """Also follows how much a text says, and how much of that the model knows.
+
+        p = q · softmax(t · scale · logits + offsets) + (1 − q) / K
+
+    t is the `strength` of the evidence and q the `trust` in it. A document of one item has no
+    context, so it and its item both get that item's belief alone.
+
+    Args:
+        of_words: Whether the items are a text's words, which have no evidence of their own.
+    """
+
+    def __init__(self, num_topics: int, of_words: bool, **kwargs: Any) -> None:
+        super().__init__(num_topics, **kwargs)
+        self.of_words = of_words
+        self.enough = self.add_statistic("enough", (), "ones")
+        self.exponent = self.add_statistic("exponent", (), "zeros")
+        self.least_share = self.add_statistic("least_share", (), "zeros")
+        self.built = True
+
+    def call(self, beliefs: Beliefs, evidence: Evidence | None = None) -> Beliefs:
+        if evidence is None:
+            return super().call(beliefs)
+        t, q = self._factors(evidence.document)
+        q = tf.where(evidence.size[:, None] > 0, q, LEAST_TRUST)
+        document = self._tempered(_DOCUMENT, beliefs.document, t, q)
+        item = self._tempered(_ITEM, beliefs.item, t[:, None], q[:, None])
+        if self.of_words:
+            return Beliefs(document, item, self._scaled(_ALONE, beliefs.item_alone))
+        is_lone = tf.equal(evidence.size, 1)[:, None]
+        lone = self._tempered(_ALONE, evidence.summed_logits, t, q)
+        return Beliefs(
+            tf.where(is_lone, lone, document),
+            tf.where(is_lone[:, None], lone[:, None], item),
+            self._tempered(_ALONE, beliefs.item_alone, *self._factors(evidence.item)),
+        )
+
+    def stream(
+        self,
+        update: Callable[[tf.Tensor], StreamStep],
+        weights: tf.Tensor,
+        counts: tf.Tensor,
+        evidence: Evidence,
+    ) -> StreamStep:
+        """The caller keeps only counts, so a text adds t · q of its weight to them.
+
+        Answers are then doubted until the counts are worth one text.
+        """
+        t, q = self._factors(evidence.document[:, None] if self.of_words else evidence.item)
+        worth = (t * q)[..., 0]
+        step = super().stream(update, worth * weights, counts, evidence)
+        before = tf.reduce_sum(counts, axis=1, keepdims=True)
+        texts = worth if self.of_words else worth * weights
+        by_item = tf.clip_by_value(before + tf.cumsum(texts, axis=1), LEAST_TRUST, 1)
+        in_all = tf.clip_by_value(before + tf.reduce_sum(texts, 1, keepdims=True), LEAST_TRUST, 1)
+        item = doubted(step.item, by_item[..., None])
+        return StreamStep(step.counts, doubted(step.document, in_all), item)
+
+    def _factors(self, evidence: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        t = strength(evidence, self.enough.value, self.exponent.value)
+        return t, trust(evidence, self.least_share.value)
+
+    def _tempered(self, kind: int, logits: tf.Tensor, t: tf.Tensor, q: tf.Tensor) -> tf.Tensor:
+        return doubted(self._scaled(kind, t * logits), q)

@@ -11,7 +11,7 @@ import tensorflow as tf
 from keras_llda.errors import InputError
 from keras_llda.layers.base import require, under_xla
 
-_X_KEYS = ("items", "weights", "document_id", "document_size")
+_X_KEYS = ("items", "weights", "evidence", "document_id", "document_size")
 _Y_KEYS = ("labels", "item_labels")
 
 
@@ -22,6 +22,16 @@ class Batch(NamedTuple):
     item_labels: tf.Tensor | None
     document_ids: tf.Tensor | None
     document_sizes: tf.Tensor | None
+    evidence: tf.Tensor | None
+
+
+class Items(NamedTuple):
+    """The items of a batch, as an encoder's `call` takes them."""
+
+    items: Any
+    weights: tf.Tensor  # [documents, items]
+    evidence: tf.Tensor | None = None  # of texts, [documents, items, 3]
+    words: tf.Tensor | None = None  # [documents, items], where the items are a text's words
 
 
 class DocumentEncoder(keras.layers.Layer):
@@ -31,12 +41,13 @@ class DocumentEncoder(keras.layers.Layer):
     """
 
     num_outputs: int
+    items_are_words = False
     # How many raw items fit in memory at once, where that is few.
     most_items: int | None = None
 
-    def preprocess(self, items: Any, weights: tf.Tensor) -> tuple[Any, tf.Tensor]:
+    def preprocess(self, items: Any, weights: tf.Tensor) -> Items:
         """Turns raw items into what `call` takes, and leaves prepared ones as they are."""
-        return items, weights
+        return Items(items, weights)
 
     def call(self, items: Any, weights: tf.Tensor, training: bool = False) -> tf.Tensor:
         """Returns [documents, items, num_outputs]. `weights` is [documents, items]."""
@@ -95,6 +106,7 @@ def read_batch(x: Any, y: Any, num_topics: int) -> Batch:
         item_labels,
         _numbers(x, "document_id", tf.int32, by_item[:1]),
         _numbers(x, "document_size", tf.float32, by_item[:1]),
+        _numbers(x, "evidence", tf.float32, by_item.concatenate([None])),
     )
 
 
@@ -124,18 +136,18 @@ def _numbers(
     return tf.cast(values, dtype)
 
 
-def encode_items(
-    encoder: keras.layers.Layer, items: Any, weights: tf.Tensor | None, training: bool
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """Returns the encoder's output, [documents, items, width], and the items' weights."""
+def encode_items(encoder: keras.layers.Layer, batch: Batch, training: bool) -> Items:
+    """Puts the encoder's output, [documents, items, width], in place of the items."""
+    items, weights = batch.items, batch.weights
     first = tf.nest.flatten(items)[0]
     if weights is None:
         weights = tf.ones(tf.shape(first)[:2])
     if first.dtype == tf.string and first.shape.rank == 2 and len(tf.nest.flatten(items)) == 1:
         weights = tf.where(first != "", weights, 0.0)
     if isinstance(encoder, DocumentEncoder):
-        items, weights = encoder.preprocess(items, weights)
-        return encoder(items, weights=weights, training=training), weights
+        items, weights, evidence, _ = encoder.preprocess(items, weights)
+        outputs = encoder(items, weights=weights, training=training)
+        return Items(outputs, weights, batch.evidence if evidence is None else evidence)
 
     real = tf.reshape(weights > 0, [-1])
     flat = tf.nest.map_structure(lambda part: _without_padding(part, real), items)
@@ -157,7 +169,7 @@ def encode_items(
     shape = tf.shape(weights)
     outputs = outputs[: tf.size(real)] if may_be_empty else outputs
     outputs = tf.reshape(outputs, [shape[0], shape[1], outputs.shape[-1]])
-    return tf.where(weights[..., None] > 0, outputs, tf.zeros_like(outputs)), weights
+    return Items(tf.where(weights[..., None] > 0, outputs, tf.zeros_like(outputs)), weights)
 
 
 def _at_least_one(items: tf.Tensor) -> tf.Tensor:

@@ -14,7 +14,7 @@ from keras_llda.distribute.model import DistributedModel
 from keras_llda.errors import InputError
 from keras_llda.layers import DocumentBeliefs, ItemBeliefs
 from keras_llda.layers.base import serializable
-from keras_llda.layers.calibration import Calibration
+from keras_llda.layers.calibration import Calibration, EvidenceCalibration
 from keras_llda.layers.head import TopicHead
 from keras_llda.models.inputs import (
     DocumentEncoder,
@@ -29,6 +29,7 @@ from keras_llda.objectives import Variational
 from keras_llda.objectives.base import EncodedBatch, Objective, Statistics
 from keras_llda.ops import memory
 from keras_llda.ops.beliefs import Beliefs, label_logits
+from keras_llda.ops.evidence import Evidence
 from keras_llda.ops.replicas import finite_on_all_replicas, sum_over_replicas
 
 TopicName = str | int | bool
@@ -42,6 +43,7 @@ class LogisticLDA(DistributedModel):
 
     - `items`: the same. An empty string is padding.
     - `weights`, optional: [documents, items], 0 for padding.
+    - `evidence`, optional: what `prepare` has found out about texts, for calibration.
     - `document_id` and `document_size`: [documents], for the `Online` objective only.
 
     `y` is the labels, [documents], with −1 for unknown, or a dictionary of `labels` and
@@ -62,6 +64,8 @@ class LogisticLDA(DistributedModel):
         item_dropout: The share of items hidden in each training step.
         topic_names: A name for each topic; their numbers by default. Topics that share a name are
             reported as one, in order of first appearance.
+        follows_evidence: Whether calibration follows how much of a text the encoder knows, and
+            gives a document of one item that item's belief alone. `TopicModel` sets it.
     """
 
     _has_context = True
@@ -78,6 +82,7 @@ class LogisticLDA(DistributedModel):
         iterations: int = 3,
         item_dropout: float = 0.0,
         topic_names: Sequence[TopicName] | None = None,
+        follows_evidence: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"autocast": False, **kwargs})
@@ -100,7 +105,13 @@ class LogisticLDA(DistributedModel):
             concentration=concentration, label_weight=label_weight, iterations=iterations
         )
         self.item_beliefs = ItemBeliefs(as_logits=True)
-        self.calibration = Calibration(num_topics)
+        self.follows_evidence = follows_evidence
+        of_words = getattr(encoder, "items_are_words", False)
+        self.calibration = (
+            EvidenceCalibration(num_topics, of_words)
+            if follows_evidence
+            else Calibration(num_topics)
+        )
         self.objective = Variational() if objective is None else objective
         if self.objective.built:
             raise InputError("This objective belongs to another model. Make a new one.")
@@ -135,7 +146,7 @@ class LogisticLDA(DistributedModel):
 
     def _encode(self, x: Any, y: Any = None, training: bool = False) -> EncodedBatch:
         batch = read_batch(x, y, self.num_topics)
-        vectors, weights = encode_items(self.encoder, batch.items, batch.weights, training)
+        vectors, weights, evidence, _ = encode_items(self.encoder, batch, training)
         self._build_head(vectors.shape[-1])
         return EncodedBatch(
             self.head(vectors),
@@ -144,6 +155,7 @@ class LogisticLDA(DistributedModel):
             batch.item_labels,
             batch.document_ids,
             batch.document_sizes,
+            evidence,
         )
 
     def _drop_items(self, batch: EncodedBatch, training: bool) -> EncodedBatch:
@@ -151,8 +163,8 @@ class LogisticLDA(DistributedModel):
 
     def _shared_arguments(self) -> dict[str, Any]:
         """Those of a model that predicts as this one does."""
-        shared = {name: getattr(self, name) for name in ("encoder", "num_topics", "topic_names")}
-        return shared | self.document_beliefs.get_settings()
+        names = "encoder", "num_topics", "topic_names", "follows_evidence"
+        return {name: getattr(self, name) for name in names} | self.document_beliefs.get_settings()
 
     def _prior(self) -> tuple[Any, float]:
         """α and λ when predicting."""
@@ -183,7 +195,8 @@ class LogisticLDA(DistributedModel):
 
     def call(self, inputs: Any, training: bool = False) -> dict[str, tf.Tensor]:
         batch = self._drop_items(self._encode(inputs, training=training), training)
-        beliefs = self.calibration(self._infer(batch.logits, batch.weights))
+        evidence = Evidence.of(batch.logits, batch.weights, batch.evidence)
+        beliefs = self.calibration(self._infer(batch.logits, batch.weights), evidence)
         return {
             "document_probabilities": self._probabilities(beliefs.document),
             "item_probabilities": self._probabilities(beliefs.item),
@@ -212,18 +225,19 @@ class LogisticLDA(DistributedModel):
         counts = tf.zeros(shape) if counts is None else tf.cast(counts, tf.float32)
         if not counts.shape.is_compatible_with([batch.weights.shape[0], self.num_topics]):
             raise InputError(f"counts must be shaped [documents, topics]. Received: {counts.shape}")
-        step = memory.stream(
-            batch.logits,
+        counts = tf.reshape(counts, shape)
+        sizes = tf.broadcast_to(tf.cast(document_size, tf.float32), shape[:1])
+        settings = self.document_beliefs.get_settings()
+        step = self.calibration.stream(
+            lambda weights: memory.stream(batch.logits, weights, counts, sizes, **settings),
             batch.weights,
-            tf.reshape(counts, shape),
-            tf.broadcast_to(tf.cast(document_size, tf.float32), shape[:1]),
-            **self.document_beliefs.get_settings(),
+            counts,
+            Evidence.of(batch.logits, batch.weights, batch.evidence),
         )
-        beliefs = self.calibration(Beliefs(step.document, step.item, batch.logits))
         return {
             "counts": step.counts,
-            "document_probabilities": self._probabilities(beliefs.document),
-            "item_probabilities": self._probabilities(beliefs.item),
+            "document_probabilities": self._probabilities(step.document),
+            "item_probabilities": self._probabilities(step.item),
         }
 
     def train_step(self, data: Any) -> dict[str, tf.Tensor]:
@@ -342,6 +356,7 @@ class LogisticLDA(DistributedModel):
             "objective": keras.saving.serialize_keras_object(self.objective),
             "item_dropout": self.item_dropout.rate,
             "topic_names": list(self.topic_names),
+            "follows_evidence": self.follows_evidence,
         }
 
     @classmethod

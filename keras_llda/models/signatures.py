@@ -11,7 +11,7 @@ import keras
 import tensorflow as tf
 
 from keras_llda.errors import InputError
-from keras_llda.models.inputs import DocumentEncoder
+from keras_llda.models.inputs import DocumentEncoder, Items
 
 if TYPE_CHECKING:
     from keras_llda.models.logistic_lda import LogisticLDA
@@ -122,15 +122,15 @@ def _read(encoder: keras.layers.Layer, inputs: Tensors) -> _Request:
         present = inputs["mask"]
     else:
         present = items != ""
-    weights, words = tf.cast(present, tf.float32), None
+    read = Items(items, tf.cast(present, tf.float32))
     if isinstance(encoder, DocumentEncoder):
-        items, weights = encoder.preprocess(items, weights)
-        # Packed items keep their places, even without weight. Any others may be new items.
-        if not isinstance(items, Mapping):
-            present = weights > 0
-            if hasattr(encoder, "terms"):
-                words = tf.where(present, tf.gather(tf.constant(encoder.terms), items), "")
-    return _Request({"items": items, "weights": weights}, present, words)
+        read = encoder.preprocess(read.items, read.weights)
+    if read.words is not None:
+        present = read.weights > 0
+    x = {"items": read.items, "weights": read.weights}
+    if read.evidence is not None:
+        x["evidence"] = read.evidence
+    return _Request(x, present, read.words)
 
 
 def _answer(

@@ -21,6 +21,7 @@ class EncodedBatch(NamedTuple):
     item_labels: tf.Tensor | None  # [rows, N]
     document_ids: tf.Tensor | None  # [rows]
     document_sizes: tf.Tensor | None  # N_d, [rows]
+    evidence: tf.Tensor | None = None  # of texts, [rows, N, 3]
 
 
 class Objective(Float32Layer):

@@ -19,11 +19,13 @@ from keras_llda import folders
 from keras_llda.data.columns import Columns
 from keras_llda.errors import InputError
 from keras_llda.evaluation.topics import TopicTable
-from keras_llda.settings import Settings
+from keras_llda.saving.totals import Totals
+from keras_llda.settings import Settings, without_paths
 from keras_llda.version import __version__
 
-FORMAT_VERSION = 1
-_DESCRIPTION, _NETWORK, _WORD_COUNTS = _FILES = ("model.json", "network.keras", "word_counts.npy")
+FORMAT_VERSION = 2
+_FILES = "model.json", "network.keras", "word_counts.npy", "totals.npz"
+_DESCRIPTION, _NETWORK, _WORD_COUNTS, _TOTALS = _FILES
 
 
 class Description(NamedTuple):
@@ -33,6 +35,7 @@ class Description(NamedTuple):
     columns: Columns
     topics: TopicTable
     training: dict[str, Any]  # the settings chosen, the held-out scores and any notes
+    totals: Totals | None = None  # which only `read_model` reads
 
 
 def check_output(path: str | os.PathLike) -> Path:
@@ -46,15 +49,18 @@ def holds_model(path: str | os.PathLike) -> bool:
 
 def write_folder(path: str | os.PathLike, description: Description, network: Any) -> None:
     topics = dict(vars(description.topics))
+    del topics["unsaved_examples"]
     with folders.replacing(path, _DESCRIPTION, _FILES) as draft:
         np.save(draft / _WORD_COUNTS, topics.pop("word_counts"), allow_pickle=False)
         network.save(draft / _NETWORK)
+        if description.totals is not None:
+            description.totals.write(draft / _TOTALS)
         content = {
             "format_version": FORMAT_VERSION,
             "package_version": __version__,
-            "sha256": {name: _digest(draft / name) for name in (_NETWORK, _WORD_COUNTS)},
+            "sha256": {file.name: _digest(file) for file in sorted(draft.iterdir())},
             "columns": dataclasses.asdict(description.columns),
-            "settings": description.settings,
+            "settings": without_paths(description.settings),
             "training": description.training,
             "topics": topics,
         }
@@ -79,30 +85,34 @@ def read_description(path: str | os.PathLike) -> Description:
         return Description(content["settings"], columns, topics, content["training"])
 
 
-def read_network(path: str | os.PathLike) -> Any:
-    """Keras builds only the classes that are registered, so import those first."""
+def read_model(path: str | os.PathLike) -> tuple[Description, Any]:
+    """Also returns the network. Keras builds only registered classes, so import those first."""
     import keras
 
+    description = read_description(path)
     with _reading(path, _NETWORK) as (content, file):
         network = keras.saving.load_model(file, compile=False, safe_mode=True)
         if list(network.topic_names) != content["topics"]["names"]:
             raise ValueError(f"the names in {_DESCRIPTION} were edited; use `keras-llda rename`")
-        return network
+    if _TOTALS in content["sha256"]:
+        with _reading(path, _TOTALS) as (_, file):
+            description = description._replace(totals=Totals.read(file))
+    return description, network
 
 
 def pack(description: Description, network: Any) -> dict[str, bytes]:
     """Returns the files of a model folder, by name."""
     with tempfile.TemporaryDirectory() as scratch:
         write_folder(Path(scratch, "model"), description, network)
-        return {name: Path(scratch, "model", name).read_bytes() for name in _FILES}
+        return {file.name: file.read_bytes() for file in Path(scratch, "model").iterdir()}
 
 
 def unpack(files: Mapping[str, bytes]) -> tuple[Description, Any]:
     """The reverse of `pack`."""
     with tempfile.TemporaryDirectory() as scratch:
-        for name in _FILES:
+        for name in files.keys() & _FILES:
             Path(scratch, name).write_bytes(files[name])
-        return read_description(scratch), read_network(scratch)
+        return read_model(scratch)
 
 
 def _digest(file: Path) -> str:

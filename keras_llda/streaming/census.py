@@ -11,6 +11,7 @@ from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.fingerprints import fingerprint, fingerprint_files
 from keras_llda.data.labels import Cells, Classes, Name, Spellings, check_classes, name_key
 from keras_llda.data.names import find_column
+from keras_llda.encoders.copies import Copies
 from keras_llda.encoders.repeats import Repeats, Thinner
 from keras_llda.errors import InputError
 from keras_llda.progress import progress_bar
@@ -44,7 +45,9 @@ class Census:
         self._first_items: dict[int, tuple[int, int]] = {}
         self._kept: list[Block] = []
         self.fingerprint = ""
-        self.repeats: Repeats | None = None  # known once the sample has been surveyed
+        # Both are known once the sample has been surveyed.
+        self.repeats: Repeats | None = None
+        self.copies: Copies | None = None
 
         size = 0.0
         with progress_bar("Reading", None, " rows", verbose, delay=1) as bar:

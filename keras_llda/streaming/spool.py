@@ -50,7 +50,16 @@ class Spool:
         self.num_parts = int(self._parts.max()) + 1
 
         self.masses = np.zeros(len(census.sizes))
+        # For each row that copies one of the sample: its document, and that one's in the sample.
+        self._copies: list[tuple[np.ndarray, np.ndarray]] = []
         self._sort(self._tables(prepare), 0, self.num_parts)
+
+    def copies_of(self, sampled: np.ndarray) -> np.ndarray:
+        """Marks the documents most of whose rows copy those documents of the sample."""
+        rows = np.zeros(len(self.masses), np.int64)
+        for documents, sources in self._copies:
+            np.add.at(rows, documents[np.isin(sources, sampled)], 1)
+        return 2 * rows > self.census.sizes
 
     def part(self, number: int) -> Part:
         with pa.ipc.open_stream(pa.OSFile(str(self._file(number, 1)))) as reader:
@@ -80,7 +89,11 @@ class Spool:
     def _tables(self, prepare: Callable[[Corpus], Corpus]) -> Iterator[pa.Table]:
         """Yields a row for each row of the input."""
         for block in self.census.read("Preparing"):
-            corpus, documents = prepare(self.census.blocks.corpus(block)), block.documents
+            raw, documents = self.census.blocks.corpus(block), block.documents
+            if self.census.copies:
+                rows, sources = self.census.copies.sources(raw)
+                self._copies.append((documents[rows].astype(np.int32), sources.astype(np.int32)))
+            corpus = prepare(raw)
             items, masses = corpus.items, corpus.masses
             np.add.at(self.masses, documents, masses)
             self._num_terms = items.shape[1] if sparse.issparse(items) else 0

@@ -9,8 +9,9 @@ import tensorflow as tf
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.ops.beliefs import Beliefs
+from keras_llda.ops.evidence import Evidence
 from keras_llda.training.intervals import PosteriorSampler
-from keras_llda.training.predictions import Arrays, Predictor
+from keras_llda.training.predictions import Arrays, Encoded, Predictor
 
 
 class Answers(NamedTuple):
@@ -48,31 +49,35 @@ class Answerer:
         arrays = self._predictor(levels, full)(corpus)
         return {level: _answers(arrays, level, evidence[level]) for level in levels}
 
-    def item_logits(self, corpus: Corpus) -> np.ndarray:
-        return self._predictor((), ()).item_logits(corpus)
+    def encode_items(self, corpus: Corpus) -> Encoded:
+        return self._predictor((), ()).items(corpus)
 
     def intervals(self, corpus: Corpus, mass: float) -> np.ndarray:
         self._sampler = self._sampler or PosteriorSampler(self.network)
         return self._sampler.intervals(corpus, mass)
 
     def from_beliefs(
-        self, beliefs: Beliefs, evidence: dict[str, np.ndarray], full: tuple[str, ...]
+        self,
+        beliefs: Beliefs,
+        evidence: Evidence,
+        answerable: dict[str, np.ndarray],
+        full: tuple[str, ...],
     ) -> dict[str, Answers]:
-        """Answers at the levels in `evidence`, for rows of one item at most."""
+        """Answers at the levels in `answerable`, for rows of one item at most."""
         arrays = {
             name: tensor.numpy() if name.startswith("document") else tensor.numpy()[:, 0]
-            for name, tensor in self._summarize(tuple(evidence), full, beliefs).items()
+            for name, tensor in self._summarize(tuple(answerable), full, beliefs, evidence).items()
         }
-        return {level: _answers(arrays, level, known) for level, known in evidence.items()}
+        return {level: _answers(arrays, level, known) for level, known in answerable.items()}
 
     def _predictor(self, levels: tuple[str, ...], full: tuple[str, ...]) -> Predictor:
         predictor = Predictor(self.network, partial(self._summarize, levels, full))
         return self._predictors.setdefault((levels, full), predictor)
 
     def _summarize(
-        self, levels: tuple[str, ...], full: tuple[str, ...], beliefs: Beliefs
+        self, levels: tuple[str, ...], full: tuple[str, ...], beliefs: Beliefs, evidence: Evidence
     ) -> dict[str, tf.Tensor]:
-        calibrated, result = self.network.calibration(beliefs), {}
+        calibrated, result = self.network.calibration(beliefs, evidence), {}
         for level in levels:
             probabilities = self.network._probabilities(getattr(calibrated, level))
             result[f"{level}/topics"] = tf.argmax(probabilities, -1, tf.int32)

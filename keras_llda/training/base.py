@@ -11,6 +11,7 @@ import tensorflow as tf
 from keras_llda.data.corpus import Corpus
 from keras_llda.evaluation.topics import TopicTable
 from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.saving.totals import Totals
 from keras_llda.settings import Settings
 from keras_llda.training.documents import Documents
 from keras_llda.training.held_out import Verdict
@@ -52,6 +53,10 @@ class BaseTrainer:
     def summarize(self, material: Material) -> tuple[TopicTable, str | None]:
         """Describes the topics. Also says if some have fallen out of use."""
         raise NotImplementedError
+
+    def totals(self) -> Totals | None:
+        """Returns what further training needs of the data, if the model has a use for any."""
+        return None
 
     def _say_resumed(self, epoch: int, step: int) -> None:
         if self.verbose:

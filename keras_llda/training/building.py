@@ -20,13 +20,14 @@ from keras_llda.encoders.base import LinearEncoder
 from keras_llda.encoders.joined import JoinedEncoder
 from keras_llda.encoders.terms import TermEncoder
 from keras_llda.encoders.tokenizer import terms_of
-from keras_llda.encoders.vocabulary import normalize_words
+from keras_llda.encoders.vocabulary import most_terms, normalize_words
 from keras_llda.encoders.word_vectors import read_word_vectors
 from keras_llda.errors import InputError, TopicWarning
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.models.mlp import MajorityVote
 from keras_llda.pretrained import DEFAULT_ENCODERS, Backbone, load_backbone
-from keras_llda.settings import Settings
+from keras_llda.settings import LOCAL_ENCODER, Settings
+from keras_llda.training.capacity import check_training
 from keras_llda.training.material import Material
 from keras_llda.training.plan import make_plan
 from keras_llda.training.start import Start
@@ -50,6 +51,11 @@ def seeded(seed: int) -> Iterator[None]:
 def choose_backbone(columns: Columns, settings: Settings) -> Backbone | None:
     """Loads the pretrained network that is to read the items, if there is to be one."""
     name = settings.encoder
+    if name == LOCAL_ENCODER:
+        raise InputError(
+            "This model's encoder came from a local path, which a saved model does not keep. "
+            "To train afresh, set encoder to that path again."
+        )
     if name is not None and columns.vector is not None:
         raise InputError("Vectors are encoded already. Leave encoder (--encoder) out.")
     if settings._word_vectors is not None and columns.text is None:
@@ -80,6 +86,7 @@ def new_trainer(
         labelled = bool(material.raw.supervised.any()) and settings.vocabulary is None
         encoder, word_vectors = _with_word_vectors(encoder, settings._word_vectors, labelled)
     corpus = material.prepared(encoder)
+    check_training(encoder, corpus)
     counts = material.label_counts(corpus, len(names))
     labels = np.union1d(material.raw.labels, material.raw.item_labels)
     if empty := [names[k] for k in labels if k >= 0 and not counts[k]]:
@@ -95,12 +102,13 @@ def new_trainer(
         label_weight=plan.label_weight,
         iterations=plan.iterations,
         topic_names=names,
+        follows_evidence=True,
     )
     start = None
     if plan.start == "counts":
         rows = {k: _seed_row(encoder, names[k], words, material) for k, words in seed_words.items()}
         start = Start(encoder, corpus, rows, plan.seed, word_vectors)
-    return Trainer(network, corpus, settings, plan, start, **options)
+    return Trainer(network, material, corpus, settings, plan, start, **options)
 
 
 def check_vocabulary(material: Material, settings: Settings) -> None:
@@ -140,7 +148,9 @@ def _with_word_vectors(
     """
     found = read_word_vectors(path, encoder.terms, most_common=_FURTHER_WORDS if grow else 0)
     new = pd.Index(found).difference(encoder.terms, sort=False).to_numpy(object)
+    new = new[: max(most_terms(encoder.num_outputs) - len(encoder.terms), 0)]
     encoder = encoder._with_terms(new, np.full(len(new), np.max(encoder.idf.numpy())))
+    found = {word: found[word] for word in pd.Index(found).intersection(encoder.terms, sort=False)}
     rows = pd.Index(encoder.terms).get_indexer(list(found))
     values = normalize(np.array(list(found.values())))
     vectors = np.zeros((len(encoder.terms), values.shape[1]), np.float32)

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 
 from keras_llda.data.corpus import UNKNOWN
-from keras_llda.data.padding import Part, Rows, ShuffledBatches
+from keras_llda.data.padding import Part, Rows, ShuffledBatches, cells_a_batch
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.models.mlp import ItemCrossEntropy
 from keras_llda.objectives import Discriminative, Online, Variational
@@ -28,7 +28,11 @@ class Fitter(BaseFitter[Plan]):
         has_strings = first.part.corpus.items.dtype == object
         objective = _objective(plan, len(documents.masses))
         model = sibling(
-            self.network, encoder=encoder, objective=objective, item_dropout=plan.item_dropout
+            self.network,
+            encoder=encoder,
+            objective=objective,
+            item_dropout=plan.item_dropout,
+            follows_evidence=False,
         )
         model.compile(
             _optimizer(plan),
@@ -43,7 +47,7 @@ class Fitter(BaseFitter[Plan]):
     @functools.cached_property
     def _predict_labels(self) -> Predictor:
         return Predictor(
-            self.network, lambda beliefs: {"document": keras.ops.softmax(beliefs.document)}
+            self.network, lambda beliefs, _: {"document": keras.ops.softmax(beliefs.document)}
         )
 
     def _usable(self, held_out: np.ndarray) -> np.ndarray:
@@ -52,12 +56,13 @@ class Fitter(BaseFitter[Plan]):
 
     def _batches(self, part: Part) -> ShuffledBatches:
         rows = Rows.of_items if self.plan.objective == "online" else Rows.of_documents
+        most_cells = self.network.encoder.most_items or cells_a_batch(self.network.num_topics)
         return ShuffledBatches(
             part,
-            rows(part.corpus).in_pieces(part.corpus, self.network.encoder.most_items),
+            rows(part.corpus).in_pieces(part.corpus, most_cells),
             self.plan.batch_size,
             self.documents.has_item_labels,
-            self.network.encoder.most_items,
+            most_cells,
             replicas=self._replicas,
         )
 

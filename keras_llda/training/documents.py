@@ -1,5 +1,6 @@
 """All the documents that a model trains on, in parts that each fit in memory."""
 
+import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
@@ -20,7 +21,8 @@ class Documents:
     def __init__(
         self, corpus: Corpus, spool: Spool | None = None, numbers: np.ndarray | None = None
     ) -> None:
-        self.corpus, self.spool = corpus, spool
+        # Only calibration needs the evidence, and batches are quicker without it.
+        self.corpus, self.spool = dataclasses.replace(corpus, evidence=None), spool
         self._numbers = np.arange(corpus.num_documents) if numbers is None else numbers
         self.num_parts = spool.num_parts if spool else 1
         self.masses = spool.masses if spool else corpus.masses
@@ -29,9 +31,11 @@ class Documents:
         self.has_item_labels = bool((corpus.item_labels != UNKNOWN).any())
 
     def usable(self, held_out: np.ndarray, labelled_only: bool = False) -> np.ndarray:
-        """Marks the documents that hold evidence, less those of `corpus` that are held out."""
+        """Marks the documents with evidence, less `corpus`'s `held_out` and their copies."""
         usable = (self.masses > 0) & (self.supervised | (not labelled_only))
         usable[self._numbers[held_out]] = False
+        if self.spool:
+            usable &= ~self.spool.copies_of(held_out)
         return usable
 
     def parts(self, usable: np.ndarray, order: np.ndarray | None = None) -> Iterator[Part]:

@@ -1,7 +1,6 @@
 """Closed-form estimates of a linear encoder's kernel, from beliefs about whole documents."""
 
 import dataclasses
-import functools
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ class Estimator:
     documents: Any  # [documents, features]
     # Turns `rows @ kernel` into logits about as sure as a document's evidence warrants.
     sharpness: float
+    covariance = np.zeros((0, 0))  # of the items' vectors, if they have any
 
     def __init__(self, num_topics: int, seed: int) -> None:
         self.num_topics, self.seed = num_topics, seed
@@ -40,7 +40,7 @@ class Estimator:
     def stack(self, parts: list[Any]) -> Any:
         raise NotImplementedError
 
-    def kernel(self, sums: np.ndarray, plan: Plan) -> np.ndarray:
+    def kernel(self, sums: np.ndarray, covariance: np.ndarray, plan: Plan) -> np.ndarray:
         """Returns [features, topics], from the sum of each topic's rows, which has that shape."""
         raise NotImplementedError
 
@@ -75,13 +75,17 @@ class TermEstimator(Estimator):
     def stack(self, parts: list[Any]) -> sparse.csr_array:
         return sparse.vstack(parts, format="csr")
 
-    def kernel(self, sums: np.ndarray, plan: Plan) -> np.ndarray:
+    def kernel(self, sums: np.ndarray, covariance: np.ndarray, plan: Plan) -> np.ndarray:
         seen = np.count_nonzero(sums.any(axis=1))
         # Each topic is scaled to a mean of 1, so smoothing favours neither small nor large ones.
         counts = sums * (seen / np.maximum(sums.sum(axis=0), 1e-12))
-        logits = np.log(counts + np.float32(plan.smoothing) * self._prior(counts, plan))
+        # In place, as these are the largest tables of a training.
+        counts += np.float32(plan.smoothing) * self._prior(counts, plan)
+        logits = np.log(counts, out=counts)
+        logits -= logits.mean(axis=1, keepdims=True)
         # Terms are not independent, and at full strength they would leave context no say.
-        return 0.5 * (logits - logits.mean(axis=1, keepdims=True))
+        logits *= 0.5
+        return logits
 
     def _prior(self, counts: np.ndarray, plan: Plan) -> Any:
         """How smoothing is shared among the topics, with a mean of 1."""
@@ -97,12 +101,8 @@ class VectorEstimator(Estimator):
         super().__init__(num_topics, seed)
         self._items = features
         self.documents = normalize(corpus.membership, "l1") @ self._items
-        self._present = corpus.weights > 0
-
-    @functools.cached_property
-    def _covariance(self) -> np.ndarray:
-        vectors = self._items[self._present, :-1]
-        return (vectors.T @ vectors).astype(float) / len(vectors)
+        vectors = features[corpus.weights > 0, :-1]
+        self.covariance = (vectors.T @ vectors).astype(float) / len(vectors)
 
     def items(self, indices: np.ndarray) -> np.ndarray:
         return self._items[indices]
@@ -110,12 +110,12 @@ class VectorEstimator(Estimator):
     def stack(self, parts: list[Any]) -> np.ndarray:
         return np.vstack(parts)
 
-    def kernel(self, sums: np.ndarray, plan: Plan) -> np.ndarray:
+    def kernel(self, sums: np.ndarray, covariance: np.ndarray, plan: Plan) -> np.ndarray:
         masses = sums[-1] + 1e-9  # The last feature is a constant.
         means = sums[:-1] / masses
         between = (means * masses / masses.sum()) @ means.T
         # Means from a few documents overstate the spread between topics: keep what is positive.
-        values, axes = linalg.eigh(self._covariance - between)
+        values, axes = linalg.eigh(covariance - between)
         values = np.maximum(values, 0)
         values += plan.smoothing * max(values.mean(), _LEAST_VARIANCE)
         slopes = axes @ ((axes.T @ means) / values[:, None])
@@ -155,6 +155,7 @@ class JoinedEstimator(Estimator):
         self._vectors = VectorEstimator(corpus, features, self.num_topics, seed)
         self._terms = TermEstimator(corpus, len(encoder.terms), self.num_topics, seed)
         self._scale, self._first_term = np.float32(encoder.vector_scale), encoder.first_term
+        self.covariance = self._vectors.covariance
         self.documents = self._join(self._vectors.documents, self._terms.documents)
 
     def _join(self, vectors: np.ndarray, terms: sparse.csr_array) -> sparse.csr_array:
@@ -166,12 +167,12 @@ class JoinedEstimator(Estimator):
     def stack(self, parts: list[Any]) -> sparse.csr_array:
         return self._terms.stack(parts)
 
-    def kernel(self, sums: np.ndarray, plan: Plan) -> np.ndarray:
+    def kernel(self, sums: np.ndarray, covariance: np.ndarray, plan: Plan) -> np.ndarray:
         of_vectors, of_terms = np.split(sums, [self._first_term])
         shrunk = dataclasses.replace(plan, smoothing=_JOINED_SMOOTHING)
-        slopes = self._vectors.kernel(of_vectors / self._scale, shrunk) / self._scale
+        slopes = self._vectors.kernel(of_vectors / self._scale, covariance, shrunk) / self._scale
         weight = np.float32(_JOINED_WEIGHT * plan.vector_weight)
-        return np.vstack([weight * slopes, self._terms.kernel(of_terms, plan)])
+        return np.vstack([weight * slopes, self._terms.kernel(of_terms, covariance, plan)])
 
 
 def estimator_for(

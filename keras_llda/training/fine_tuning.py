@@ -29,6 +29,8 @@ class FineTuner(Trainer):
     An epoch is slow, so it judges on one fold only.
     """
 
+    _most_folds = 1
+
     def __init__(
         self, frozen: Trainer, backbone: Backbone, raw: Corpus, settings: Settings
     ) -> None:
@@ -49,9 +51,18 @@ class FineTuner(Trainer):
         )
         network = sibling(frozen.network, encoder=encoder)
         super().__init__(
-            network, encoder.prepare(raw), settings, plan, None, verbose=frozen.verbose
+            network,
+            frozen.material,
+            encoder.prepare(raw),
+            settings,
+            plan,
+            None,
+            verbose=frozen.verbose,
         )
-        self._folds, self.notes = self._folds[:1], frozen.notes
+        self.notes = frozen.notes
+
+    def totals(self) -> None:
+        """The frozen network's vectors say nothing of the tuned one's."""
 
     def _choose_start(self) -> None:
         """The frozen model has chosen it, and lent its calibration."""

@@ -34,7 +34,7 @@ class Position(NamedTuple):
 def sibling(network: LogisticLDA, **changes: Any) -> LogisticLDA:
     """Returns a model with the same encoder, a copy of the calibration, and other arguments."""
     model = type(network)(**network._shared_arguments() | changes)
-    model.calibration.set_weights(network.calibration.get_weights())
+    model.calibration.take_weights(network.calibration.get_weights())
     return model
 
 
@@ -138,7 +138,8 @@ class BaseFitter(keras.callbacks.Callback, Generic[AnyPlan]):
         if self.model.encoder is not self.network.encoder:
             self.model.encoder.set_weights(self.network.encoder.get_weights())
         for variable, value in state or self._first_state:
-            variable.assign(value)
+            # A checkpoint of format 1 may have more terms than `most_terms`, the rarest last.
+            variable.assign(value[: variable.shape[0]] if np.ndim(value) else value)
         self._share_weights()
 
     def _variables(self) -> list[keras.Variable]:

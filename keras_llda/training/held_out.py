@@ -46,7 +46,8 @@ class Verdict(NamedTuple):
 
 
 def _join(observations: Sequence[Arrays]) -> Arrays:
-    return {name: np.concatenate([part[name] for part in observations]) for name in observations[0]}
+    names = set.intersection(*map(set, observations))
+    return {name: np.concatenate([part[name] for part in observations]) for name in names}
 
 
 def _usual_document_scale(model: LogisticLDA) -> float:
@@ -62,14 +63,18 @@ class LabelJudge:
     Args:
         corpus: All the documents, held out or not.
         prior: The shares that the calibrated model should expect. The labels' may differ.
+        is_calibrated: Whether to score with the model's own calibration, and fit none.
     """
 
-    def __init__(self, model: LogisticLDA, corpus: Corpus, prior: Sequence[float]) -> None:
+    def __init__(
+        self, model: LogisticLDA, corpus: Corpus, prior: Sequence[float], is_calibrated: bool
+    ) -> None:
+        self._is_calibrated = is_calibrated
         self._has_item_labels = (corpus.item_labels != UNKNOWN).any()
         counts = np.maximum(label_counts(corpus, model.num_topics), 0.5)
         self.model, self.shares = model, counts / counts.sum()
         self._prior_shift = np.log(prior / self.shares)
-        self._predict = Predictor(model, Beliefs._asdict)
+        self._predict = Predictor(model, lambda beliefs, _: beliefs._asdict())
 
     def prepare(self, corpus: Corpus) -> Corpus:
         return corpus
@@ -91,7 +96,7 @@ class LabelJudge:
             item_labels = corpus.labels[corpus.item_documents]
         items = np.flatnonzero((item_labels != UNKNOWN) & (corpus.weights > 0))
         items = items[:: 1 + len(items) * len(self.shares) // _MOST_ITEM_CELLS]
-        documents = targets.any(axis=1)
+        documents = targets.any(axis=1) & (corpus.masses > 0)
         return {
             "document": beliefs["document"][documents],
             "document_targets": targets[documents],
@@ -121,9 +126,9 @@ class LabelJudge:
         """Says so if the labels could not be learnt."""
         if not len(verdict.losses):
             return [
-                "Many classes have a single labelled document, so accuracy could not be checked "
-                "and the probabilities are not calibrated. Label a few more of each class, or "
-                "check that the column holds labels and not ids."
+                "Many classes have a single labelled document, or only copies of one, so accuracy "
+                "could not be checked and the probabilities are not calibrated. Label a few more "
+                "of each class, or check that the column holds labels and not ids."
             ]
         guessing = 1 - self.shares @ self.shares
         if verdict.beats(Verdict(np.full(len(verdict.losses), _NEAR_GUESSING * guessing), {})):
@@ -146,6 +151,9 @@ class LabelJudge:
         )
 
     def _fit(self, kind: str, seen: Arrays) -> Calibrated:
+        if self._is_calibrated:
+            weights = self.model.calibration.get_weights()[:2]
+            return Calibrated(*(values[Beliefs._fields.index(kind)] for values in weights))
         usual, targets = _USUAL_SCALES[kind], seen["item_targets"]
         if kind == "document":
             usual = _usual_document_scale(self.model)
@@ -156,6 +164,22 @@ class LabelJudge:
             stray = _STRAY_SHARE * seen["item_may_stray"][:, None]
             targets = (1 - stray) * targets + stray * alone
         return fit_calibration(seen[kind], targets, self.shares, usual)
+
+
+def best_agreement(pairs: np.ndarray, scales: np.ndarray = _SCALES) -> tuple[float, np.ndarray]:
+    """Returns the scale at which pairs of logits, [pairs, 2, K], foretell each other best.
+
+    Also returns each pair's context gain at that scale.
+    """
+
+    def gains(scale: float) -> np.ndarray:
+        beliefs = softmax(scale * pairs, axis=-1)
+        usage = beliefs.mean(axis=(0, 1)) + 1e-12
+        ratios = (beliefs[:, 0] * beliefs[:, 1] / usage).sum(axis=1)
+        return np.log(_UNRELATED + (1 - _UNRELATED) * ratios)
+
+    best = max(scales, key=lambda scale: gains(scale).mean())
+    return best, gains(best)
 
 
 class CompletionJudge:
@@ -172,7 +196,7 @@ class CompletionJudge:
 
     def __init__(self, model: LogisticLDA, seed: int, glimpse: bool = False) -> None:
         self.model, self.seed, self.glimpse = model, seed, glimpse
-        self._predict = Predictor(model, lambda beliefs: {"document": beliefs.document})
+        self._predict = Predictor(model, lambda beliefs, _: {"document": beliefs.document})
 
     def prepare(self, corpus: Corpus) -> list[Corpus]:
         if self.glimpse:
@@ -191,18 +215,8 @@ class CompletionJudge:
         return {"halves": logits[judged].astype(float)}
 
     def _best_gains(self, observations: Sequence[Arrays]) -> tuple[float, np.ndarray]:
-        """Returns the scale of the logits that gains most, and each document's gain at it."""
-        logits = _join(observations)["halves"]
-
-        def gains(scale: float) -> np.ndarray:
-            beliefs = softmax(scale * logits, axis=-1)
-            usage = beliefs.mean(axis=(0, 1)) + 1e-12
-            ratios = (beliefs[:, 0] * beliefs[:, 1] / usage).sum(axis=1)
-            return np.log(_UNRELATED + (1 - _UNRELATED) * ratios)
-
         scales = _SCALES / self.model.document_beliefs.label_weight
-        best = max(scales, key=lambda scale: gains(scale).mean())
-        return best, gains(best)
+        return best_agreement(_join(observations)["halves"], scales)
 
     def verdict(self, observations: Sequence[Arrays]) -> Verdict:
         if not any(len(seen["halves"]) for seen in observations):

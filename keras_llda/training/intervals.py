@@ -23,14 +23,14 @@ class PosteriorSampler:
         if not network._has_context:
             raise InputError("The mlp model has no proportions, so it takes no interval.")
         self.network, self._samples, self._seed = network, samples, seed
-        self._predictor = Predictor(network, lambda _: {})
+        self._predictor = Predictor(network, lambda *_: {})
         logits = tf.TensorSpec([None, None, network.num_topics])
         self._run = traced(self._chain, logits, tf.TensorSpec([None, None]))
 
     def samples(self, corpus: Corpus) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yields some documents' numbers, and samples of π for them, [samples, documents, K]."""
         step = max(_CELLS_AT_A_TIME // self.network.num_topics, 1)
-        for rows, logits, weights in self._predictor.documents(corpus):
+        for rows, (logits, weights, _) in self._predictor.documents(corpus):
             for start in range(0, len(rows.documents), step):
                 some = slice(start, start + step)
                 yield rows.documents[some], self._run(logits[some], weights[some]).numpy()

@@ -41,8 +41,8 @@ def without_noise(
     if len(surplus):
         _notice(
             f"{len(surplus):,} of {len(raw.rows):,} texts are copies or near copies of others, "
-            f"such as row {raw.rows[surplus[0]] + 1}. Training and the topics' shares count only a "
-            "few of each kind. Predictions cover all of them."
+            f"such as row {raw.rows[surplus[0]] + 1}. Training counts only a few of each "
+            "kind. The topics' shares and predictions cover all of them."
         )
         kept = np.ones_like(raw.weights)
         kept[surplus] = 0

@@ -16,14 +16,16 @@ from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.models.mlp import MajorityVote
 from keras_llda.ops import beliefs as ops
 from keras_llda.ops.beliefs import Beliefs
+from keras_llda.ops.evidence import COLUMNS, Evidence
 
 _CELLS_AT_A_TIME = 2**20
-_TWO_TABLES = 8  # bytes a cell
+_THREE_TABLES = 12  # bytes a cell
 
 
 class Items(NamedTuple):
     logits: np.ndarray  # f, [items, K]
     weights: np.ndarray
+    evidence: np.ndarray
     documents: np.ndarray
 
 
@@ -40,10 +42,13 @@ class ScatteredDocuments:
     ) -> None:
         self.network, self._count, self._read = network, num_documents, read
         advice = "Split the data, keeping each document's rows together."
-        check_table(advice, _TWO_TABLES, documents=num_documents, topics=network.num_topics)
+        check_table(advice, _THREE_TABLES, documents=num_documents, topics=network.num_topics)
         self.masses = np.zeros(num_documents, np.float32)
+        self._evidence = np.zeros((num_documents, COLUMNS), np.float32)
         for items in read():
             np.add.at(self.masses, items.documents, items.weights)
+            np.add.at(self._evidence, items.documents, items.evidence)
+        self._logits = self._sum(lambda f, w, _: ops.weighted_sum(f, w), network.num_topics)
         if isinstance(network, MajorityVote):
             self._table = self._sum(lambda f, w, _: network._tally(f, w), 2 * network.num_topics)
             return
@@ -62,12 +67,24 @@ class ScatteredDocuments:
                     counts[rows], posterior[rows], settings.concentration, settings.label_weight
                 )
 
-    def beliefs(self, documents: np.ndarray, logits: np.ndarray | None = None) -> Beliefs:
-        """Returns a row for each of `documents`, with the one item of `logits` or with none."""
+    def of_documents(self, documents: np.ndarray) -> tuple[Beliefs, Evidence]:
+        """Returns a row without any item for each of `documents`."""
+        logits = tf.zeros([len(documents), 0, self.network.num_topics])
+        evidence = tf.zeros([len(documents), 0, COLUMNS])
+        return self._beliefs(documents, logits), self._evidence_of(documents, evidence)
+
+    def of_items(self, items: Items) -> tuple[Beliefs, Evidence]:
+        """Returns a row for each item, in its document's context."""
+        beliefs = self._beliefs(items.documents, tf.constant(items.logits[:, None]))
+        return beliefs, self._evidence_of(items.documents, tf.constant(items.evidence[:, None]))
+
+    def _evidence_of(self, documents: np.ndarray, by_item: tf.Tensor) -> Evidence:
+        # A table's rows weigh 0 or 1, so a document's mass is its size.
+        tables = self._evidence, self.masses, self._logits
+        return Evidence(by_item, *(tf.constant(table[documents]) for table in tables))
+
+    def _beliefs(self, documents: np.ndarray, alone: tf.Tensor) -> Beliefs:
         network, rows = self.network, tf.constant(self._table[documents])
-        alone = tf.zeros([len(documents), 0, network.num_topics])
-        if logits is not None:
-            alone = tf.constant(logits[:, None])
         if isinstance(network, MajorityVote):
             return Beliefs(network._elect(rows), alone, alone)
         document = ops.label_logits(rows, network.document_beliefs.label_weight)
@@ -76,7 +93,7 @@ class ScatteredDocuments:
     def _sum(self, term: Callable[..., tf.Tensor], width: int) -> np.ndarray:
         """Adds up each document's `term(logits, weights, documents)`, with one item a row."""
         sums = np.zeros((self._count, width), np.float32)
-        for logits, weights, documents in self._read():
+        for logits, weights, _, documents in self._read():
             terms = term(logits[:, None], weights[:, None], documents).numpy()
             distinct, positions = np.unique(documents, return_inverse=True)
             # In float64, so that a million small terms lose nothing.

@@ -6,6 +6,7 @@ seed words) anchor their topics, k-means finds the others, and EM refines all of
 Where topics are discovered in groups, EM ends on single items, each in its document's context.
 """
 
+import dataclasses
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -18,6 +19,7 @@ from sklearn.preprocessing import normalize
 
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.encoders.base import LinearEncoder
+from keras_llda.saving.totals import Totals
 from keras_llda.training.estimators import estimator_for
 from keras_llda.training.plan import Plan
 
@@ -60,11 +62,23 @@ class Start:
         kernel, shares = self._estimate(documents, plan)
         if parts is None:
             return kernel
-        sums = np.zeros(kernel.shape)
+        sums = self._count(parts, kernel, shares, plan).sums
+        return self.estimator.kernel(sums, self.estimator.covariance, plan)
+
+    def totals(self, parts: Iterable[Corpus], plan: Plan) -> Totals:
+        """Counts documents by their labels, or else by what the encoder now believes."""
+        return self._count(parts, self.encoder.kernel.numpy(), None, plan)
+
+    def _count(
+        self, parts: Iterable[Corpus], kernel: np.ndarray, shares: np.ndarray | None, plan: Plan
+    ) -> Totals:
+        covariance = np.zeros_like(self.estimator.covariance)
+        totals = Totals(np.zeros_like(kernel), covariance, plan.smoothing, plan.vector_weight)
         for part in parts:
             start = Start(self.encoder, part, self.seed_rows, self.estimator.seed)
-            sums += start._expected_sums(kernel, shares, plan)
-        return self.estimator.kernel(sums, plan).astype(np.float32)
+            sums = start._expected_sums(kernel, shares, plan).astype(np.float32, copy=False)
+            totals = totals.plus(sums, start.estimator.covariance)
+        return totals
 
     def _estimate(self, documents: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray | None]:
         """Also returns the shares that the unlabelled documents were held to."""
@@ -73,13 +87,14 @@ class Start:
         known_rows, known = self._known(documents)
         known_sums = known_rows.T @ known
         free = documents[corpus.labels[documents] == UNKNOWN]
-        kernel, shares = estimator.kernel(known_sums, plan), None
+        kernel, shares = estimator.kernel(known_sums, estimator.covariance, plan), None
         if plan.unlabelled_weight == 0 or len(free) == 0:
             return kernel, shares
 
         def maximize(free_rows: Any, beliefs: np.ndarray) -> np.ndarray:
             free_sums = free_rows.T @ beliefs.astype(np.float32, copy=False)
-            return estimator.kernel(known_sums + plan.unlabelled_weight * free_sums, plan)
+            sums = known_sums + plan.unlabelled_weight * free_sums
+            return estimator.kernel(sums, estimator.covariance, plan)
 
         if plan.clusters == "documents":
             free_rows = estimator.documents[free]
@@ -174,6 +189,32 @@ class Start:
             unanchored = np.flatnonzero(~anchored)[: len(clusters)]
             centres[unanchored] = clusters[least_explained[: len(unanchored)]]
         return softmax(_COSINE_SHARPNESS * points @ centres.T, axis=1)
+
+
+class FurtherStart(Start):
+    """Moves trained weights by as much as new documents change the estimate from all documents.
+
+    The estimate does not depend on the order of documents, so no topic is forgotten.
+
+    Args:
+        earlier: The totals of the documents so far.
+    """
+
+    def __init__(self, encoder: LinearEncoder, corpus: Corpus, earlier: Totals, seed: int) -> None:
+        super().__init__(encoder, corpus, {}, seed)
+        self._earlier, self._trained = earlier, encoder.kernel.numpy()
+
+    def kernel(
+        self, documents: np.ndarray, plan: Plan, parts: Iterable[Corpus] | None = None
+    ) -> np.ndarray:
+        now = self.totals([self.corpus.subset(documents)] if parts is None else parts, plan)
+        plan = dataclasses.replace(plan, smoothing=now.smoothing, vector_weight=now.vector_weight)
+        before = self.estimator.kernel(self._earlier.sums, self._earlier.covariance, plan)
+        return self._trained + self.estimator.kernel(now.sums, now.covariance, plan) - before
+
+    def totals(self, parts: Iterable[Corpus], plan: Plan) -> Totals:
+        new = self._count(parts, self._trained, None, plan)
+        return self._earlier.plus(new.sums, new.covariance)
 
 
 def _in_context(logits: np.ndarray, documents: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """From a prepared corpus to a trained, calibrated and checked network.
 
-1. Hold out some documents.
+1. Hold out some documents, with their copies.
 2. Choose among a few counted starts.
 3. Train from the best one until the held-out documents stop gaining. If they lose, keep the start.
 4. Calibrate on them, then repeat the chosen recipe on all documents.
@@ -20,22 +20,27 @@ import keras
 import numpy as np
 
 from keras_llda.data.corpus import Corpus
-from keras_llda.data.splits import completion_folds, label_folds
 from keras_llda.encoders import WordEncoder
+from keras_llda.encoders.copies import Copies
 from keras_llda.encoders.terms import TermEncoder
 from keras_llda.errors import InputError
 from keras_llda.evaluation.topics import TopicTable
+from keras_llda.limits import MOST_DIMENSIONS
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.ops.beliefs import Beliefs
 from keras_llda.progress import progress_bar
+from keras_llda.saving.totals import Totals
 from keras_llda.settings import Settings
 from keras_llda.training import diagnosis
 from keras_llda.training.base import NO_DOCUMENTS, BaseTrainer, Outcome, Watchers
 from keras_llda.training.callbacks import Curve, FiniteLoss, HeldOutCurve, Progress
 from keras_llda.training.descent import Fitter
+from keras_llda.training.excerpts import EvidenceFitter, Excerpts
 from keras_llda.training.fitting import Position
+from keras_llda.training.folds import Fold, make_folds
 from keras_llda.training.held_out import CompletionJudge, Judge, LabelJudge, Verdict
 from keras_llda.training.material import Material
+from keras_llda.training.partners import calibrate_alone
 from keras_llda.training.plan import Plan, label_counts
 from keras_llda.training.predictions import Arrays, Predictor
 from keras_llda.training.resuming import agreed
@@ -55,23 +60,28 @@ _NEGLIGIBLE_SHARE = 0.05
 
 
 class _Fold(NamedTuple):
-    held_out: np.ndarray
+    documents: Fold
     prepared: Any  # by the judge
+    excerpts: Excerpts | None
 
 
 class Trainer(BaseTrainer):
     """Trains Logistic LDA or the baseline.
 
     Args:
+        corpus: `material`, prepared for the network's encoder.
         start: None to begin from the weights that the network has.
         continues: Whether it is trained already. It then keeps its calibration, and is not
             diagnosed by new documents, which may well be all of one kind.
         glimpse: As for `CompletionJudge`, to compare numbers of topics.
     """
 
+    _most_folds: int | None = None
+
     def __init__(
         self,
         network: LogisticLDA,
+        material: Material,
         corpus: Corpus,
         settings: Settings,
         plan: Plan,
@@ -83,7 +93,7 @@ class Trainer(BaseTrainer):
         verbose: bool = False,
     ) -> None:
         super().__init__(network, corpus, settings, verbose)
-        self.plan, self.start, self.continues = plan, start, continues
+        self.material, self.plan, self.start, self.continues = material, plan, start, continues
         self.watchers = watchers
         self.notes: list[str] = []
         self._attempt = 1
@@ -96,10 +106,23 @@ class Trainer(BaseTrainer):
         by_labels = plan.needs_labels or label_counts(corpus, network.num_topics).all()
         self.judge: Judge = CompletionJudge(network, plan.seed, glimpse)
         if by_labels:
-            self.judge = LabelJudge(network, corpus, plan.prior)
+            self.judge = LabelJudge(network, corpus, plan.prior, is_calibrated=continues)
+        self._evidence = None
+        if material.terms is not None and not continues:
+            self._evidence = EvidenceFitter(network, material, plan.seed)
+        self._split(material.copies)
+
+    def _split(self, copies: Copies | None) -> None:
+        by_labels = isinstance(self.judge, LabelJudge)
+        folds = make_folds(self.corpus, copies, by_labels, self.plan.seed)[: self._most_folds]
+        self._holds_out_copies = copies is not None
         self._folds = [
-            _Fold(fold, self.judge.prepare(corpus.subset(fold)))
-            for fold in (label_folds if by_labels else completion_folds)(corpus, plan.seed)
+            _Fold(
+                fold,
+                self.judge.prepare(fold.corpus),
+                self._evidence and self._evidence.prepare(fold),
+            )
+            for fold in folds
         ]
 
     def train(self) -> Outcome:
@@ -122,12 +145,13 @@ class Trainer(BaseTrainer):
             self.plan, change = remedy
             self._attempt, self._curves = self._attempt + 1, []
             self.notes.append(f"{fault.what}, so training began again with {change}.")
+        self._calibrate_alone()
         plan = dataclasses.replace(self.plan, epochs=epochs)
         problems = [] if self.continues else self.judge.doubts(verdict)
         # Where training is not to blame, the judge knows better what is.
         if fault and (by_training or not problems):
             problems = [fault.advice(plan, by_training)]
-        if self.continues and epochs == 0 and self.plan.epochs is None:
+        if self.continues and self.start is None and epochs == 0 and self.plan.epochs is None:
             self.notes.append("Training made held-out new documents worse, so the weights stay.")
         if fault is diagnosis.NOT_FINITE and self._diagnose() is diagnosis.NOT_FINITE:
             raise InputError(problems[0])
@@ -147,6 +171,14 @@ class Trainer(BaseTrainer):
         topics, wins = Summarizer(self.network, material, self.corpus)(self.network.topic_names)
         return topics, diagnosis.dead_topics(wins, self.plan, topics.names)
 
+    def totals(self) -> Totals | None:
+        start, encoder = self.start, self.network.encoder
+        is_countable = getattr(encoder, "dimensions", 0) <= MOST_DIMENSIONS
+        if start is None and is_countable and not self.continues:
+            start = Start(encoder, self.corpus, {}, self.plan.seed)
+        parts = self.documents.parts(self.documents.usable(NO_DOCUMENTS))
+        return start and start.totals((part.corpus for part in parts), self.plan)
+
     def _fitter(self) -> Fitter:
         return Fitter(self.plan, self.documents, self.network, self.checkpointer.strategy)
 
@@ -155,6 +187,7 @@ class Trainer(BaseTrainer):
             "plan": vars(self.plan),
             "notes": self.notes,
             "attempt": self._attempt,
+            "holds_out_copies": self._holds_out_copies,
             "calibration": self.network.calibration.get_weights(),
             "curves": [vars(curve) for curve in self._curves],
             "position": position._asdict(),
@@ -165,7 +198,9 @@ class Trainer(BaseTrainer):
             return False
         self.plan = Plan(**state["plan"] | {"prior": tuple(state["plan"]["prior"])})
         self.notes, self._attempt = state["notes"], state["attempt"]
-        self.network.calibration.set_weights(state["calibration"])
+        self.network.calibration.take_weights(state["calibration"])
+        if not state.get("holds_out_copies"):  # A run of format 1 goes on with its own folds.
+            self._split(None)
         self._curves = [Curve(**curve) for curve in state["curves"]]
         self._resumed = Position(**state["position"])
         self._say_resumed(self._resumed.epoch, self._resumed.step)
@@ -182,16 +217,25 @@ class Trainer(BaseTrainer):
         encoder.kernel.assign(self.start.kernel(np.setdiff1d(self._all, held_out), plan, parts))
 
     def _observe(self, fold: _Fold) -> Arrays:
-        return agreed(self.checkpointer.strategy, self.judge.observe(fold.prepared))
+        seen = self.judge.observe(fold.prepared)
+        if self._evidence and fold.excerpts:
+            by_labels = isinstance(self.judge, LabelJudge)
+            seen |= self._evidence.observe(fold.excerpts, fold.documents, by_labels)
+        return agreed(self.checkpointer.strategy, seen)
 
     def _holds_out_little(self) -> bool:
-        usable = self.documents.usable(NO_DOCUMENTS, isinstance(self.judge, LabelJudge)).sum()
-        return len(self._folds) == 1 and len(self._folds[0].held_out) <= _NEGLIGIBLE_SHARE * usable
+        if len(self._folds) != 1:
+            return False
+        everything, rest = (
+            self.documents.usable(held_out, isinstance(self.judge, LabelJudge)).sum()
+            for held_out in (NO_DOCUMENTS, self._folds[0].documents.held_out)
+        )
+        return everything - rest <= _NEGLIGIBLE_SHARE * everything
 
     def _choose_start(self) -> None:
         """Leaves the usual start only for one that is clearly better on held-out documents."""
         usual, changes = self.plan, self._other_starts()
-        if self.start is None or not self._folds or not changes:
+        if self.start is None or self.continues or not self._folds or not changes:
             self._calibrate([])
             return
         total = (1 + len(changes)) * len(self._folds)
@@ -200,7 +244,7 @@ class Trainer(BaseTrainer):
             def observe(plan: Plan) -> list[Arrays]:
                 observations = []
                 for fold in self._folds:
-                    self._reset(fold.held_out, plan)
+                    self._reset(fold.documents.held_out, plan)
                     observations.append(self._observe(fold))
                     bar.update()
                 return observations
@@ -246,8 +290,8 @@ class Trainer(BaseTrainer):
             # The first fold shows how far the others need to go.
             most = len(self._run(fitter, number, most).observations) - 1
         if not self._folds:
-            unjudged = most if self.plan.start == "random" else 0
-            if self.continues or self.plan.start == "frozen":
+            unjudged = most if self.plan.start == "random" and not self.continues else 0
+            if self.start is None and (self.continues or self.plan.start == "frozen"):
                 unjudged = _UNJUDGED_FURTHER_EPOCHS
             return (unjudged if fixed is None else fixed), Verdict(np.zeros(0), {})
 
@@ -277,7 +321,7 @@ class Trainer(BaseTrainer):
         if number < len(self._curves) - 1:  # It ended before the checkpoint.
             return self._curves[number]
         fold = self._folds[number] if number < len(self._folds) else None
-        held_out = fold.held_out if fold else NO_DOCUMENTS
+        held_out = fold.documents.held_out if fold else NO_DOCUMENTS
         position, self._resumed = self._resumed, None
         if position is None:
             self._curves.append(Curve())
@@ -308,12 +352,19 @@ class Trainer(BaseTrainer):
     def _calibrate(self, observations: Sequence[Arrays]) -> None:
         if not self.continues:
             self.judge.calibrate(observations)
+        if self._evidence:
+            self._evidence.calibrate(observations)
+
+    def _calibrate_alone(self) -> None:
+        has_labels = isinstance(self.judge, LabelJudge)
+        if not (self.continues or has_labels or self.network.encoder.items_are_words):
+            calibrate_alone(self.network, self.corpus, self.material, self.plan.seed)
 
     def _diagnose(self) -> diagnosis.Fault | None:
         sample = self.corpus.subset(self._all[:: 1 + len(self._all) // _MOST_DIAGNOSED])
 
         def diagnose(level: str) -> diagnosis.Fault | None:
-            def probabilities(beliefs: Beliefs) -> dict[str, Any]:
+            def probabilities(beliefs: Beliefs, _: Any) -> dict[str, Any]:
                 return {level: keras.ops.softmax(getattr(self.network.calibration(beliefs), level))}
 
             beliefs = Predictor(self.network, probabilities)(sample)[level]

@@ -38,7 +38,7 @@ def write_projector(run: Path, observer: Observer) -> None:
 
     if sample.items_are_words and sample.words is not None:
         name, words = "words", sample.words.terms[:_MOST_POINTS].tolist()
-        logits = model._encode(model.encoder.lookup.lookup(tf.constant([words]))).logits[0]
+        logits = model._encode(model.encoder._look_up(tf.constant([words]))).logits[0]
         logits = model.calibration(Beliefs(logits, logits, logits)).item_alone.numpy()
         columns = {"word": words, "topic": names(logits)}
     elif seen := observer():

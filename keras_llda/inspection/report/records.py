@@ -126,7 +126,7 @@ class Recorder:
     def _words(self, number: int, text: str, finder: WordFinder) -> Record:
         """`spans` has three numbers a word: the gap before it, its length, its place in `words`."""
         survey, items = self.survey, self._range(number)
-        terms = survey.fitted.encoder.terms[survey.corpus.items[items]]
+        terms = survey.material.words(survey.corpus.items[items])
         known = dict(zip(terms, items, strict=True))
         places: dict[str, int] = {}
         spans, position = [], 0

@@ -1,0 +1,31 @@
+"""What a model keeps of its training data, so that further training adds to it."""
+
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+
+class Totals(NamedTuple):
+    """All that the counted start needs. It holds sums over documents, and no text."""
+
+    sums: np.ndarray  # of each topic's documents' features, [features, topics]
+    covariance: np.ndarray  # of the vectors, [dimensions, dimensions]; empty for terms alone
+    smoothing: float
+    vector_weight: float
+
+    def plus(self, sums: np.ndarray, covariance: np.ndarray) -> Self:
+        if covariance.size:
+            # The feature after a vector's entries is a constant, so it counts the documents.
+            masses = [table[len(covariance)].sum() + 1e-9 for table in (self.sums, sums)]
+            covariance = np.average([self.covariance, covariance], axis=0, weights=masses)
+        return self._replace(sums=self.sums + sums, covariance=covariance)
+
+    def write(self, file: Path) -> None:
+        np.savez_compressed(file, **self._asdict())
+
+    @classmethod
+    def read(cls, file: Path) -> Self:
+        with np.load(file, allow_pickle=False) as stored:
+            settings = float(stored["smoothing"]), float(stored["vector_weight"])
+            return cls(stored["sums"], stored["covariance"], *settings)
