@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from keras_llda.data.folder_files import FileKind, count_files
-from keras_llda.data.formats import FORMATS, format_of, is_table, reading
+from keras_llda.data.formats import FORMATS, extension_of, format_of, is_table, reading
 from keras_llda.data.image_folders import IMAGES, image_folder
+from keras_llda.data.lakehouses import refuse_files_of_lakehouses, refuse_lakehouse
 from keras_llda.data.names import listed, loose
 from keras_llda.data.readers.text_folder import TEXTS, TextFolderReader
 from keras_llda.errors import InputError, TopicWarning
@@ -25,6 +26,8 @@ TFDS = "tfds:"
 _IMAGE_ROLES = {"image": "image", "group_by": "board", "label": "label"}
 # As in Spark, `_key=value` is a partition. Excel keeps `~$a.xlsx` while `a.xlsx` is open.
 _HIDDEN = re.compile(r"\.|_[^=]*$|~\$")
+# A CSV in the folder of a lakehouse table is no part of that table.
+_LAKEHOUSE_FILES = (".parquet", ".orc", ".avro")
 
 
 class Stamp(NamedTuple):
@@ -113,6 +116,7 @@ def find_files(source: Source) -> list[Path]:
             elif len(entries) == 1 or not _is_bookkeeping(path):
                 found += _walk(path)
 
+    refuse_files_of_lakehouses(path for path in found if extension_of(path) in _LAKEHOUSE_FILES)
     found.sort(key=_natural)
     tables: dict[str, Path] = {}
     for path in filter(is_table, found):
@@ -174,6 +178,7 @@ def _walk(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
         if not path.is_dir():
             yield path
         elif path.resolve() not in above:  # A link may lead back up.
+            refuse_lakehouse(path)
             for child in path.iterdir():
                 if not _HIDDEN.match(child.name):
                     yield from _walk(child, (*above, path.resolve()))
