@@ -10,12 +10,14 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from keras_llda.data.corpus import Corpus, LabelClashError
 from keras_llda.data.ids import note_alike, read_ids
 from keras_llda.data.images import unwrapped
 from keras_llda.data.labels import Cells, read_labels
 from keras_llda.data.names import find_column
+from keras_llda.data.readers.cells import exact_dtype
 from keras_llda.data.shards import Shards
 from keras_llda.data.sources import Source, default_columns, is_dataset
 from keras_llda.errors import InputError, MissingColumnError, TopicWarning
@@ -185,7 +187,9 @@ def as_frame(table: Any) -> pd.DataFrame:
         raise InputError(f"Give a table, a list of texts or a path. Received: {table!r:.80}")
     if hasattr(table, "to_arrow"):
         table = table.to_arrow()
-    if hasattr(table, "to_pandas"):
+    if isinstance(table, pa.Table | pa.RecordBatch):
+        table = table.to_pandas(types_mapper=exact_dtype, integer_object_nulls=True)
+    elif hasattr(table, "to_pandas"):
         table = table.to_pandas(integer_object_nulls=True)
     try:
         frame = table if isinstance(table, pd.DataFrame) else _exact_frame(table)
@@ -207,7 +211,7 @@ def _exact_frame(table: Any) -> pd.DataFrame:
 
 
 def _require_single_values(cells: pd.Series, kind: str, first_row: int) -> None:
-    if cells.dtype == object:
+    if cells.dtype == object or isinstance(cells.dtype, pd.ArrowDtype):
         for row, cell in enumerate(cells, start=first_row + 1):
             if pd.api.types.is_list_like(cell) or (kind == "a text" and isinstance(cell, bytes)):
                 raise InputError(

@@ -253,7 +253,7 @@ def test_round_trip(tmp_path, extension, compression):
 @pytest.mark.parametrize("dtype", ["str", "object", "category"])
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv"])
 def test_text_never_opens_as_a_formula(tmp_path, name, dtype):
-    formulas = ["=1+1", "+A1", "-2+3", "@ann", " =1", "\t=1", "\r=1"]
+    formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "\r=1"]
     harmless = ["-5", "+1.5", "-1e-3", "a=b", "", "a\r=1"]
     frame = pd.DataFrame({"=name": formulas + harmless}, dtype=dtype)
     write_table(frame, tmp_path / name)

@@ -26,6 +26,18 @@ def typed(cells: list[Any]) -> pd.Series:
     return pd.Series(cells, dtype=dtype or object)
 
 
+def exact_dtype(kind: pa.DataType) -> pd.ArrowDtype | None:
+    """Leaves a column in Arrow's form if pandas would change it.
+
+    A map would become a list, and a timestamp within a list or a record would lose its zone or
+    become a number.
+    """
+    inner = [kind.field(i).type for i in range(kind.num_fields)]
+    is_timed = any(pa.types.is_timestamp(t) or pa.types.is_duration(t) for t in inner)
+    is_fragile = is_timed or pa.types.is_map(kind) or any(map(exact_dtype, inner))
+    return pd.ArrowDtype(kind) if is_fragile else None
+
+
 def text_or_bytes(value: bytes) -> str | bytes:
     try:
         return value.decode()

@@ -11,11 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from keras_llda.data.names import with_occurrence
+from keras_llda.data.writers.formulas import disarmed
 from keras_llda.data.writers.json_lines import as_text
 from keras_llda.data.writers.spool import Spool
 
-_FORMULA = r"^(?:[\t\r]|[\s\v\p{Z}\x1c-\x1f\x85\x00\x{feff}]*[=+\-@＝＋－＠])"
-_NUMBER = r"^ *[+-](?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][+-]?\d+)? *$"
 _TEXT = pa.large_string()
 
 
@@ -53,12 +52,7 @@ def _fields(cells: pd.Series, separator: str) -> pa.Array:
         cells = cells.astype(object)
     is_text = pd.api.types.infer_dtype(cells) == "string"
     texts = pa.array(cells if is_text else list(map(as_text, cells)), _TEXT, from_pandas=True)
-
-    # Spreadsheets show a cell that starts with an apostrophe as text.
-    is_formula = pc.match_substring_regex(texts, _FORMULA)
-    if pc.any(is_formula).as_py():
-        is_formula = pc.and_not(is_formula, pc.match_substring_regex(texts, _NUMBER))
-        texts = pc.if_else(is_formula, _concat("'", texts), texts)
+    texts = disarmed(texts)
     # A spreadsheet may split at all the usual separators, and so find a formula inside a text.
     needs_quotes = pc.match_substring_regex(texts, f'["\r\n{separator}]|[,;\t] *[=+@-]')
     if pc.any(needs_quotes).as_py():

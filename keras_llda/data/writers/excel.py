@@ -94,4 +94,8 @@ def _cell(sheet: Any, value: Any) -> Any:
         cell = WriteOnlyCell(sheet, value)
         cell.number_format = "0"
         return cell
+    if isinstance(value, float) and float(f"{value:.16g}") != value:
+        cell = WriteOnlyCell(sheet, repr(value))  # openpyxl would drop the 17th digit.
+        cell.data_type = "n"
+        return cell
     return value

@@ -1,6 +1,7 @@
 """Writes JSON Lines, and spells any cell as JSON does."""
 
 import base64
+import decimal
 import json
 import math
 from collections.abc import Iterable
@@ -38,6 +39,8 @@ def plain(cell: Any) -> Any:
         return [plain(value) for value in cell]
     if pd.isna(cell):
         return None
+    if isinstance(cell, decimal.Decimal):
+        return f"{cell:f}"  # 0.00000010, and not 1.0E-7.
     return cell.isoformat() if hasattr(cell, "isoformat") else str(cell)
 
 

@@ -1,10 +1,13 @@
 """Writes Parquet, giving each column the one type that holds its cells from all frames."""
 
 import contextlib
+import datetime
+import itertools
 import warnings
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -29,7 +32,7 @@ class _Column:
 
     def add(self, cells: pd.Series) -> pa.Array:
         try:
-            array = pa.array(cells)
+            array = _exact_array(cells)
         except _MISFITS:
             array, self.is_text = pa.array(map(as_text, cells), _TEXT), True
         values = len(array) - array.null_count
@@ -97,3 +100,38 @@ def _common_type(types: list[pa.DataType]) -> pa.DataType:
     if max(str(kind).count("decimal") for kind in types) > str(common).count("decimal"):
         raise TypeError("Arrow rounds decimals to floats without an error.")
     return common
+
+
+def _exact_array(cells: pd.Series) -> pa.Array:
+    if pd.api.types.infer_dtype(cells) in ("datetime", "timedelta"):
+        cells = cells.infer_objects()  # Arrow keeps nanoseconds only from a column of one type.
+    array = pa.array(cells)
+    if cells.dtype == object and _would_change(cells.dropna().tolist()):
+        raise TypeError("Arrow changes some values to fit the first, without an error.")
+    return array
+
+
+def _would_change(cells: list[Any]) -> bool:
+    """Whether Arrow would make a day of a time, a number of True, or drop a zone or a digit."""
+    types = set(map(type, cells)) - {type(None)}
+    if types <= {int, float} or types <= {str, bytes}:
+        return False
+    if dict in types:
+        records = [cell for cell in cells if isinstance(cell, dict)]
+        keys = set().union(*records)
+        return any(_would_change([record.get(key) for record in records]) for key in keys)
+    if types & {list, tuple, np.ndarray}:
+        lists = (cell for cell in cells if isinstance(cell, list | tuple))
+        return _would_change(list(itertools.chain.from_iterable(lists)))
+    values = [cell for cell in cells if pd.isna(cell) is not True]
+    if any(getattr(v, "nanosecond", 0) or getattr(v, "nanoseconds", 0) for v in values):
+        return True
+    return len(set(map(_sort_of, values))) > 1
+
+
+def _sort_of(value: Any) -> str:
+    if isinstance(value, datetime.datetime):
+        return "local time" if value.tzinfo is None else "time with a zone"
+    if isinstance(value, bool | np.bool_):
+        return "truth value"
+    return "day" if isinstance(value, datetime.date) else "other"
