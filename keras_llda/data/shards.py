@@ -119,6 +119,12 @@ class Shards:
             raise self._no_rows()
         return frame
 
+    def name_to_remember(self, column: str) -> str:
+        """What a model calls one of the `columns`: the same, unless that is a file's path."""
+        self._declared()
+        is_supplied = any(column in shard.vectors for shard in self._shards)
+        return self._vector_files.column_for(column) if is_supplied else column
+
     def check_not_among(self, output: str | os.PathLike) -> None:
         """Refuses an output that would be read as input, as an earlier run's would be."""
         if real_path(output) in map(real_path, self.files):

@@ -14,6 +14,7 @@ from keras_llda.data.labels import read_labels
 from keras_llda.data.names import match_name
 from keras_llda.data.shards import Shards
 from keras_llda.data.sources import Source, Stamp
+from keras_llda.data.vector_files import is_npy
 from keras_llda.datasets.base import LocalBuilder, tfds
 from keras_llda.errors import InputError
 
@@ -67,6 +68,11 @@ class GroupedTable(LocalBuilder):
         self._labels = [name for name in (label, item_label) if name is not None]
         needed = columns.without_labels().names
         self._item = needed[0]
+        if vector is not None and is_npy(vector) and len(by_split(splits)) > 1:
+            raise InputError(
+                f"{vector} cannot hold the vectors of several splits. Save each split's beside its "
+                'table, as test.npy beside test.csv, and pass a name such as vector="embedding".'
+            )
         self._shards = {
             split: Shards(
                 source,

@@ -149,3 +149,10 @@ def test_mistakes_are_explained(make, message):
     Path("t.csv").write_text('text,lines,gap\na,"b\nc",\n')
     with pytest.raises(InputError, match=message):
         make()
+
+
+def test_one_file_of_vectors_cannot_serve_two_splits():
+    pd.DataFrame({"id": [1, 2]}).to_csv("posts.csv")
+    np.save("posts.npy", np.eye(2))
+    with pytest.raises(InputError, match="several splits"):
+        GroupedTable({"train": "posts.csv", "test": "posts.csv"}, vector="posts.npy")
