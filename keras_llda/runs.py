@@ -40,6 +40,9 @@ def train(
     site.equip(trainer, table)
     if log_dir is not None:
         trainer.watchers = board_watchers(log_dir, material, trainer.corpus)
+    if table.vector is not None:  # A model holds no path.
+        columns = dataclasses.replace(material.columns, vector=table.vector)
+        material = material._replace(columns=columns)
     try:
         outcome = trainer.train()
     except KeyboardInterrupt as interruption:

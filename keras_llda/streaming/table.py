@@ -24,6 +24,7 @@ class Table(NamedTuple):
     encoder: str  # a fingerprint of the pretrained network or the word vectors
     census: Census | None = None  # of all documents, if `raw` is only a sample
     numbers: np.ndarray | None = None  # then, the number there of each document of `raw`
+    vector: str | None = None  # what the model will call `columns.vector`, which may be a path
 
     def fingerprint(self) -> str:
         if self.census:
@@ -46,9 +47,10 @@ def read_training_table(
     if isinstance(data, Shards):
         census = Census(Blocks(data, columns, embed), settings.sample_size, classify, verbose)
         raw, numbers = draw_sample(census, settings.sample_size, settings.seed)
+        vector = columns.vector and data.name_to_remember(columns.vector)
         if len(raw.rows) < census.sizes.sum():
-            return Table(columns, raw, census.classes, encoder, census, numbers)
-        return Table(columns, raw, census.classes, encoder)
+            return Table(columns, raw, census.classes, encoder, census, numbers, vector)
+        return Table(columns, raw, census.classes, encoder, vector=vector)
     labels = columns.labels(data)
     classes = classify({cells.column: cells.counts() for cells in filter(None, labels)})
     numbers_by_row = (cells and cells.numbers(classes.numbers) for cells in labels)

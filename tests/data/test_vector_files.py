@@ -1,13 +1,16 @@
+import json
+import pickle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import keras_llda
 from keras_llda.data import chunking
 from keras_llda.data.shards import Shards
 from keras_llda.data.tables import write_table
-from keras_llda.errors import InputError, TopicWarning
+from keras_llda.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::keras_llda.errors.TopicWarning")
 
@@ -94,23 +97,48 @@ def test_a_remembered_name_is_not_paired_with_another_table():
         assert read("new.csv", column, remembered=True, vectors="other.npy") == [7, 8, 9]
 
 
-def test_a_remembered_file_in_another_folder_comes_last_and_with_a_notice():
+def test_a_table_of_the_same_name_does_not_get_the_training_vectors():
     table("test/posts.csv")
     npy("train/posts.npy", 1, 2, 3)
-    with pytest.warns(TopicWarning, match="as in training"):
-        assert read("test/posts.csv", "train/posts.npy", remembered=True) == [1, 2, 3]
+    with pytest.raises(InputError, match=r"--vector, or save it as test/posts\.npy"):
+        read("test/posts.csv", "train/posts.npy", remembered=True)
     npy("test/posts.npy", 4, 5, 6)
     assert read("test/posts.csv", "train/posts.npy", remembered=True) == [4, 5, 6]
 
 
-def test_a_named_file_gives_way_only_if_it_does_not_fit():
+def test_no_other_file_takes_the_place_of_one_that_does_not_fit():
     table("new.csv")
     npy("new.npy", 4, 5, 6)
-    npy("named.npy", 1, 2, 3)
-    assert read("new.csv", "named.npy") == [1, 2, 3]
     npy("named.npy", 1, 2)
-    with pytest.warns(TopicWarning, match=r"from new\.npy instead"):
-        assert read("new.csv", "named.npy") == [4, 5, 6]
+    np.save("new.flat.npy", np.arange(3))
+    with pytest.raises(InputError, match=r"named\.npy has 2 vectors, but new\.csv has 3 rows"):
+        read("new.csv", "named.npy")
+    with pytest.raises(InputError, match=r"new\.flat\.npy must hold numbers"):
+        read("new.csv", "flat")
+
+
+@pytest.mark.filterwarnings("ignore::keras_llda.errors.TopicWarning")
+@pytest.mark.parametrize(
+    ("name", "column", "new_name"),
+    [("secret.npy", "npy_vector", "new.npy"), ("posts.big.npy", "big", "new.big.npy")],
+)
+def test_a_model_holds_no_path_and_finds_each_tables_own_vectors(name, column, new_name):
+    table("private/posts.csv", 8, label=["low", "high"] * 4)
+    npy(f"private/{name}", *[-1, 1] * 4)
+    columns = {"vector": f"private/{name}", "label": "label"}
+    model = keras_llda.TopicModel(epochs=0).fit("private/posts.csv", **columns, verbose=False)
+    model.save("model")
+    assert json.loads(Path("model/model.json").read_text())["columns"]["vector"] == column
+    assert b"private" not in pickle.dumps(model)
+
+    table("new.csv", 2, vector=["[-1, 0.5]", "[1, 0.5]"])
+    npy("new.npy", -1, 1)
+    npy(new_name, 1, -1)
+    for each in (model, keras_llda.load("model")):
+        assert each.predict("new.csv")["predicted_topic"].tolist() == ["high", "low"]
+    table("other/posts.csv", 8)
+    with pytest.raises(InputError, match="--vector"):
+        model.predict("other/posts.csv")
 
 
 @pytest.mark.parametrize("column", ["vector", "posts.npy"])
