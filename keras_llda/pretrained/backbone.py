@@ -28,16 +28,14 @@ class Backbone(Float32Layer):
 
     Args:
         network: A keras-hub backbone.
-        source: The name that it was loaded by, for people to read.
     """
 
     kind: ClassVar[Kind]
     dimensions: int
 
-    def __init__(self, network: keras.Model, source: str = "", **kwargs: Any) -> None:
+    def __init__(self, network: keras.Model, **kwargs: Any) -> None:
         super().__init__(**{"trainable": False, **kwargs})
         self.network = network
-        self.source = source
         self.item_spec = tf.TensorSpec([], tf.string)
         self.supports_jit = False  # XLA has no strings.
         self.trainable = self.trainable
@@ -99,7 +97,7 @@ class Backbone(Float32Layer):
 
     def get_config(self) -> dict[str, Any]:
         network = keras.saving.serialize_keras_object(self.network)
-        return {**super().get_config(), "network": network, "source": self.source}
+        return {**super().get_config(), "network": network}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
@@ -110,7 +108,9 @@ class Backbone(Float32Layer):
                 for name in ("network", "tokenizer")
                 if name in config
             }
-        return cls(**{**config, **parts})
+        # Format 1 also holds the name or the folder that the network came from.
+        settings = {name: value for name, value in config.items() if name != "source"}
+        return cls(**settings | parts)
 
 
 @contextlib.contextmanager

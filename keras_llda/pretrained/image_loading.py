@@ -29,7 +29,7 @@ def load_image_backbone(source: Source, config: dict[str, Any]) -> ImageBackbone
     network = hub.models.Backbone.from_preset(source.fetch(), dtype="float32", **shape)
     if is_dino and not network.antialias_in_interpolation:
         network = _with_fixed_positions(network)
-    return ImageBackbone(network, source=source.name, **settings)
+    return ImageBackbone(network, **settings)
 
 
 def _keras_settings(source: Source) -> dict[str, Any]:

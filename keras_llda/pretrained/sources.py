@@ -1,5 +1,6 @@
 """Finds a pretrained model's files: in a folder, on Hugging Face or among keras-hub's presets."""
 
+import contextlib
 import difflib
 import importlib
 import json
@@ -21,8 +22,14 @@ _HUB = "hf://"
 _HUB_TIMEOUT = 10
 # A repository often holds the same weights in several other formats.
 _HUB_WEIGHTS = ["model*.safetensors", "model*.weights.h5"]
-_HUB_SETTINGS = ["*config.json", "modules.json", "task.json", "image_converter.json"]
-_HUB_TOKENIZER = ["*.json", "vocab.txt", "merges.txt", "*.model", "assets/*"]
+_HUB_SETTINGS = [
+    *("config*.json", "*/config.json", "tokenizer_config.json", "preprocessor*.json"),
+    *("modules.json", "sentence_*_config.json", "task.json", "image_converter.json"),
+]
+_HUB_OTHERS = [
+    *("tokenizer.json", "*tokens*.json", "vocab.*", "merges.txt", "*.model", "assets/*"),
+    *("metadata.json", "model*.json"),
+]
 _HUB_IGNORED = ("onnx/", "openvino/", "coreml/")
 
 
@@ -76,9 +83,39 @@ class Source:
         path = self.file(name)
         return json.loads(Path(path).read_bytes()) if path else {}
 
+    def required_settings(self, name: str) -> Any:
+        if self.file(name):
+            return self.settings(name)
+        raise InputError(
+            f"The encoder {self.name} lacks {name}, and would give other vectors without it. "
+            "Download or copy the whole model again, with its folders."
+        )
+
+    def find(self, pattern: str) -> str | None:
+        """Returns the name of a file or a folder that matches, among those on this machine."""
+        return min((path.name for path in Path(self._location).glob(pattern)), default=None)
+
+    def check_settled(self, name: str) -> None:
+        """Offline, refuses to take a file that was never downloaded for one that does not exist."""
+        if not self.name.startswith(_HUB) or self.file(name):
+            return
+        # Here Hugging Face's cache notes the files that a commit is known not to have.
+        snapshot = Path(self._location)
+        note = snapshot.parent.parent / ".no_exist" / snapshot.name / name
+        if self._listing:
+            with contextlib.suppress(OSError):  # The cache may be read-only.
+                note.parent.mkdir(parents=True, exist_ok=True)
+                note.touch()
+        elif not note.exists():
+            raise InputError(
+                f"Hugging Face is out of reach, and its cache of {self.name} lacks {name}, which "
+                "would decide the vectors. Load the encoder once with a connection, or download "
+                "all of it elsewhere and pass its folder."
+            )
+
     def fetch(self) -> str:
         """Returns what keras-hub's `from_preset` takes, having downloaded the rest if need be."""
-        self._download(_HUB_WEIGHTS + _HUB_TOKENIZER)
+        self._download(_HUB_WEIGHTS + _HUB_OTHERS)
         return self._location
 
     def unsupported(self, reason: str) -> InputError:

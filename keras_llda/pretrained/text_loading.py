@@ -5,6 +5,7 @@ from typing import Any
 from keras_llda.pretrained.sources import Source, import_extra
 from keras_llda.pretrained.text_backbone import POOLINGS, TextBackbone
 
+_SENTENCE_MODEL_FILES = ("*_Pooling", "sentence_*_config.json", "config_sentence_transformers.json")
 _POOLING_FLAGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
 # keras-hub's converters assume these, whatever the config says.
 _ASSUMED = {"hidden_act": ("gelu", "gelu_new"), "position_embedding_type": ("absolute",)}
@@ -40,10 +41,11 @@ def load_text_backbone(source: Source, config: dict[str, Any]) -> TextBackbone:
         tokenizer.lowercase = tokenizer.strip_accents = False
     longest = network.max_sequence_length
     settings["max_length"] = int(min(settings.get("max_length") or longest, longest))
-    return TextBackbone(network, tokenizer, source=source.name, **settings)
+    return TextBackbone(network, tokenizer, **settings)
 
 
 def _keras_settings(source: Source) -> dict[str, Any]:
+    source.check_settled("task.json")
     task = source.settings("task.json").get("config", {})
     if "pooling_mode" not in task:
         return {}
@@ -56,22 +58,42 @@ def _keras_settings(source: Source) -> dict[str, Any]:
 
 
 def _sentence_transformers_settings(source: Source) -> dict[str, Any]:
-    """Without that library's files, the tokens are averaged, as it would do too."""
-    reading = source.settings("sentence_bert_config.json")
+    """With none of that library's files, the tokens are averaged, as it would do too."""
     longest = source.settings("tokenizer_config.json").get("model_max_length")
-    settings = {
-        "max_length": reading.get("max_seq_length") or longest,
-        "lowercase": reading.get("do_lower_case", False),
-    }
-    for module in source.settings("modules.json"):
+    source.check_settled("modules.json")
+    if not (source.file("modules.json") or any(map(source.find, _SENTENCE_MODEL_FILES))):
+        return {"max_length": longest}
+
+    settings: dict[str, Any] = {}
+    for module in source.required_settings("modules.json"):
         step = module["type"].rpartition(".")[2]
         if step == "Pooling":
-            settings["pooling"] = _pooling(source.settings(f"{module['path']}/config.json"))
+            settings["pooling"] = _pooling(
+                source.required_settings(f"{module['path']}/config.json")
+            )
         elif step == "Normalize":
             settings["normalize"] = True
         elif step != "Transformer":
             raise source.unsupported(f"it has a {step} module, which keras-hub does not load")
-    return settings
+    if not settings.get("pooling"):
+        raise source.unsupported("none of its modules says how to pool")
+    reading = _reading_settings(source)
+    return settings | {
+        "max_length": reading.get("max_seq_length") or longest,
+        "lowercase": reading.get("do_lower_case", False),
+    }
+
+
+def _reading_settings(source: Source) -> dict[str, Any]:
+    """Early versions of sentence-transformers name this file after the architecture."""
+    if found := source.find("sentence_*_config.json"):
+        return source.settings(found)
+    name = "sentence_bert_config.json"
+    source.check_settled(name)
+    # The library saves both files. A model that was put together by hand may have neither.
+    return (
+        source.required_settings(name) if source.file("config_sentence_transformers.json") else {}
+    )
 
 
 def _pooling(config: dict[str, Any]) -> str:
@@ -79,4 +101,4 @@ def _pooling(config: dict[str, Any]) -> str:
     prefix = "pooling_mode_"
     flags = [key.removeprefix(prefix) for key, on in config.items() if on and prefix in key]
     modes = config.get("pooling_mode") or [_POOLING_FLAGS.get(flag, flag) for flag in flags]
-    return modes if isinstance(modes, str) else " and ".join(modes) or "mean"
+    return modes if isinstance(modes, str) else " and ".join(modes)

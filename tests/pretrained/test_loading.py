@@ -49,7 +49,7 @@ def write(folder, **files):
 @pytest.mark.parametrize(
     ("files", "pool"),
     [
-        ({}, lambda states: states.mean(axis=0)),
+        (modules("Pooling", pooling_mode="mean"), lambda states: states.mean(axis=0)),
         (modules("Pooling", pooling_mode="cls"), lambda states: states[0]),
         (
             modules("Pooling", pooling_mode_max_tokens=True, pooling_mode_cls_token=False),
@@ -70,6 +70,40 @@ def test_pools_and_truncates_as_sentence_transformers_says(tmp_path, files, pool
     ]
     vectors = load_backbone(tmp_path, "text")(["Café star galaxy", "gene"])
     assert_allclose(vectors, expected, atol=1e-5)
+
+
+def test_a_plain_bert_is_averaged_and_its_folder_is_not_kept(tmp_path):
+    states = save_sentence_transformer(tmp_path)
+    backbone = load_backbone(tmp_path, "text")
+    expected = np.mean([states[token] for token in ("[CLS]", "gene", "[SEP]")], axis=0)
+    assert_allclose(backbone(["gene"]), [expected], atol=1e-5)
+    assert tmp_path.name not in json.dumps(backbone.get_config())
+
+
+@pytest.mark.parametrize(
+    "missing",
+    [["modules.json"], ["1_Pooling"], ["modules.json", "1_Pooling"], ["sentence_bert_config.json"]],
+)
+def test_a_sentence_model_that_lacks_a_file_is_refused(tmp_path, missing):
+    files = {
+        "modules.json": [{"type": "sentence_transformers.models.Pooling", "path": "1_Pooling"}],
+        "1_Pooling/config.json": {"pooling_mode": "cls"},
+        "sentence_bert_config.json": {"max_seq_length": 4},
+        "config_sentence_transformers.json": {},
+    }
+    kept = {name: files[name] for name in files if not name.startswith(tuple(missing))}
+    save_sentence_transformer(tmp_path, kept)
+    with pytest.raises(InputError, match=f"lacks {missing[0]}"):
+        load_backbone(tmp_path, "text")
+
+
+def test_an_offline_cache_with_only_the_network_is_refused(tmp_path, hubs):
+    """It is what transformers leaves of a sentence model."""
+    snapshot = tmp_path / "snapshots" / "commit"
+    save_sentence_transformer(snapshot)
+    hubs.hf_hub_download.side_effect = [snapshot / "config.json"]
+    with pytest.raises(InputError, match=r"lacks modules\.json.*once with a connection"):
+        load_backbone("hf://someone/model", "text")
 
 
 def test_a_keras_preset_brings_its_pooling(tmp_path, text_preset):
@@ -128,6 +162,8 @@ def test_positions_are_resized_with_pytorchs_kernel():
         ({"config.json": {}}, "no config.json"),
         (modules("Pooling", "Dense"), "has a Dense module"),
         (modules("Pooling", pooling_mode_lasttoken=True), "pools by lasttoken"),
+        (modules("Pooling", pooling_mode_cls_token=False), "says how to pool"),
+        (modules("Transformer"), "says how to pool"),
     ],
 )
 def test_says_why_a_model_does_not_suit(tmp_path, files, message):
@@ -174,9 +210,9 @@ def test_says_what_to_pass_for_a_model_out_of_reach(name, message):
 
 
 def test_downloads_only_what_it_needs_and_then_works_offline(tmp_path, hubs):
-    remote, local = tmp_path / "remote", tmp_path / "commit"
+    remote, local = tmp_path / "remote", tmp_path / "snapshots" / "commit"
     save_sentence_transformer(remote)
-    local.mkdir()
+    local.mkdir(parents=True)
 
     def download(repository, name, local_files_only=False, revision=None):
         return local / name if local_files_only else shutil.copy(remote / name, local)
