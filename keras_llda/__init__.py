@@ -1,14 +1,10 @@
 """Logistic LDA for Keras: topics for groups of anything, with all labels, a few or none."""
 
-import os
 import sys
 from pathlib import Path
 
 from keras_llda.errors import InputError, TopicWarning
 from keras_llda.version import __version__
-
-# TensorFlow would otherwise ask a cloud metadata address whether it runs there.
-os.environ.setdefault("NO_GCE_CHECK", "true")
 
 
 def _is_command_line() -> bool:

@@ -12,6 +12,8 @@ from keras_llda.errors import InputError, TopicWarning, WorkerLostError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # TensorFlow would otherwise ask a cloud metadata address whether it runs there.
+    os.environ.setdefault("NO_GCE_CHECK", "true")
     arguments = make_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from keras_llda.data.cloud_check import without_cloud_check
 from keras_llda.data.sources import TFDS
 from keras_llda.errors import InputError
 
@@ -40,7 +41,8 @@ def import_tfds() -> Any:
     try:
         # Without this one, TFDS would log a traceback and come up half empty.
         importlib.import_module("importlib_resources")
-        return importlib.import_module("tensorflow_datasets")
+        with without_cloud_check():
+            return importlib.import_module("tensorflow_datasets")
     except ImportError as error:
         raise InputError(
             f"This needs TensorFlow Datasets ({error}). "
@@ -49,11 +51,12 @@ def import_tfds() -> Any:
 
 
 @contextlib.contextmanager
-def without_bucket() -> Iterator[None]:
-    """A builder's constructor may look in TFDS's cloud bucket, and has no public switch for it."""
-    utils = import_tfds().core.utils
-    with utils.temporary_assignment(utils.gcs_utils, "_is_gcs_disabled", True):
-        yield
+def without_cloud() -> Iterator[None]:
+    """Surrounds each call of TFDS, which may look in its bucket and has no public switch for it."""
+    with without_cloud_check():
+        utils = import_tfds().core.utils
+        with utils.temporary_assignment(utils.gcs_utils, "_is_gcs_disabled", True):
+            yield
 
 
 def data_dir() -> str | None:
@@ -64,7 +67,7 @@ def data_dir() -> str | None:
 def prepared_builder(target: str | Path) -> Any:
     tfds = import_tfds()
     # TFDS reports its progress on standard output, which is for results.
-    with without_bucket(), contextlib.redirect_stdout(sys.stderr):
+    with without_cloud(), contextlib.redirect_stdout(sys.stderr):
         if isinstance(target, Path):
             with explained(f"Cannot open {TFDS}{target}", _FORMS):
                 return tfds.builder_from_directory(target)

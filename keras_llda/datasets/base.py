@@ -15,11 +15,19 @@ __all__ = ["LocalBuilder", "tfds"]
 class LocalBuilder(tfds.core.GeneratorBasedBuilder):
     """Keeps away from TFDS's cloud bucket, which holds none of these data sets."""
 
+    @catalog.without_cloud()
     def __init__(self, *, data_dir: Any = None, **kwargs: Any) -> None:
-        with catalog.without_bucket():
-            super().__init__(data_dir=data_dir or catalog.data_dir(), **kwargs)
+        super().__init__(data_dir=data_dir or catalog.data_dir(), **kwargs)
 
+    @catalog.without_cloud()
     def download_and_prepare(self, *, download_config: Any = None, **kwargs: Any) -> None:
         config = download_config or tfds.download.DownloadConfig(try_download_gcs=False)
-        with catalog.without_bucket():
-            super().download_and_prepare(download_config=config, **kwargs)
+        super().download_and_prepare(download_config=config, **kwargs)
+
+    @catalog.without_cloud()
+    def as_dataset(self, *args: Any, **kwargs: Any) -> Any:
+        return super().as_dataset(*args, **kwargs)
+
+    @catalog.without_cloud()
+    def as_data_source(self, *args: Any, **kwargs: Any) -> Any:
+        return super().as_data_source(*args, **kwargs)

@@ -6,8 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from keras_llda.data.catalog import explained, import_tfds, parse_address, prepared_builder
+from keras_llda.data.catalog import (
+    explained,
+    import_tfds,
+    parse_address,
+    prepared_builder,
+    without_cloud,
+)
 from keras_llda.data.names import listed
 from keras_llda.data.readers.records import RecordReader
 from keras_llda.data.readers.tensors import Convert, column_specs, flat, records
@@ -22,12 +29,22 @@ class TfdsReader(RecordReader):
     def names(self, wanted: Collection[str]) -> list[str]:
         return list(column_specs(self._opened[0]))
 
+    def frames(self, only: list[str] | None) -> Iterator[pd.DataFrame]:
+        frames = super().frames(only)
+        while True:
+            with without_cloud():  # Not around the yield, where the caller's own code runs.
+                frame = next(frames, None)
+            if frame is None:
+                return
+            yield frame
+
     def _records(self) -> Iterator[tuple[dict[str, Any], int]]:
         dataset, converters = self._opened
         with explained(f"Cannot read {self._source}", "Delete its folder, and prepare it again."):
             yield from records(dataset, is_batched=False, converters=converters)
 
     @functools.cached_property
+    @without_cloud()
     def _opened(self) -> tuple[Any, dict[str, Convert]]:
         tfds, builder = import_tfds(), prepared_builder(self._address.target)
         splits = list(map(str, builder.info.splits))
