@@ -52,6 +52,7 @@ class Source:
         presets = import_extra("keras_hub").models.Backbone.presets
         folder = Path(os.path.expanduser(self.name))  # noqa: PTH111
         self._listing: list[str] = []
+        self._is_offline = False
         if self.name.startswith(_HUB):
             self._location = self._open_repository()
             self._download(_HUB_SETTINGS)
@@ -97,7 +98,7 @@ class Source:
 
     def check_settled(self, name: str) -> None:
         """Offline, refuses to take a file that was never downloaded for one that does not exist."""
-        if not self.name.startswith(_HUB) or self.file(name):
+        if self.file(name):
             return
         # Here Hugging Face's cache notes the files that a commit is known not to have.
         snapshot = Path(self._location)
@@ -106,7 +107,7 @@ class Source:
             with contextlib.suppress(OSError):  # The cache may be read-only.
                 note.parent.mkdir(parents=True, exist_ok=True)
                 note.touch()
-        elif not note.exists():
+        elif self._is_offline and not note.exists():
             raise InputError(
                 f"Hugging Face is out of reach, and its cache of {self.name} lacks {name}, which "
                 "would decide the vectors. Load the encoder once with a connection, or download "
@@ -139,7 +140,7 @@ class Source:
                 config = hub.hf_hub_download(repository, "config.json", local_files_only=True)
             except Exception:
                 raise self._unreachable(error) from error
-            folder = Path(config).parent
+            folder, self._is_offline = Path(config).parent, True
             if not any(any(folder.glob(pattern)) for pattern in _HUB_WEIGHTS):
                 raise self._unreachable(error) from error
         return str(folder)
