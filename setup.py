@@ -24,6 +24,7 @@ setup(
         "tensorflow-text>=2.22,<2.23",
         # keras-hub 0.32 needs Keras 3.15, and does not import on 3.16.0.
         "keras>=3.15,<3.16",
+        "filelock>=4.7,<5",
         "jinja2>=3.1",
         "natsort>=8",
         "numpy>=2.0.1",  # In 2.0.0, isin overflows on 64-bit hashes.
