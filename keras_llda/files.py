@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from keras_llda import disk
+from keras_llda import disk, scratch
 from keras_llda.errors import InputError
 
 
@@ -40,8 +40,8 @@ def replacing_file(path: str | os.PathLike, target: Path) -> Iterator[Path]:
     """Yields a draft with the name of `path`, which becomes `target` if the block succeeds."""
     try:
         # A folder, not a file: the draft gets the usual permissions, and archives the right name.
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
-            draft = Path(folder, Path(path).name)
+        with scratch.folder(target.parent, scratch.DRAFT) as folder:
+            draft = folder / Path(path).name
             yield draft
             disk.flush(draft)
             if target.exists():

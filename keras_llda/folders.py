@@ -1,18 +1,22 @@
 """Writes a folder whole or not at all, and never over someone else's files."""
 
 import contextlib
+import contextvars
 import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from keras_llda import disk
+from keras_llda import disk, locks, scratch
 from keras_llda.errors import InputError
 
 # File managers leave these in any folder that was opened.
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+# The folder that this thread has reserved, and so may replace.
+_own_folder: contextvars.ContextVar[Path | None] = contextvars.ContextVar("folder", default=None)
 
 
 def real_path(path: str | os.PathLike) -> Path:
@@ -74,29 +78,68 @@ def _checking(path: str | os.PathLike) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def reserved(path: str | os.PathLike) -> Iterator[None]:
+    """Keeps every other process and thread from reserving or replacing a folder."""
+    target = check_writable(path)
+    with contextlib.ExitStack() as stack:
+        # The lock needs these, but a run that fails should leave nothing.
+        for parent in reversed(target.parents):
+            if not parent.exists():
+                stack.callback(remove_if_empty, parent)
+        with _checking(path):
+            try:
+                stack.enter_context(locks.holding(target))
+            except locks.LockedError:
+                raise _in_use(path) from None
+        stack.callback(_own_folder.reset, _own_folder.set(target))
+        yield
+
+
+def remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+def _in_use(path: str | os.PathLike) -> InputError:
+    return InputError(
+        f"{path} is in use by another run, which is going to write it. Wait for that run to end, "
+        "stop it, or name another folder."
+    )
+
+
+@contextlib.contextmanager
 def replacing(path: str | os.PathLike, marker: str, entries: Collection[str]) -> Iterator[Path]:
     """Yields an empty folder, which takes the place of `path` if the block succeeds."""
     target = check_replaceable(path, marker, entries)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(dir=target.parent, prefix=f".{target.name[:40]}."))
-        draft, old = scratch / "new", scratch / "old"
-        try:
+        with scratch.folder(target.parent, scratch.DRAFT) as folder:
+            draft = folder / "new"
             draft.mkdir()
             yield draft
             disk.flush(draft)
             # Files may have arrived while the block ran.
             check_replaceable(target, marker, entries)
-            if not target.exists():
-                draft.rename(target)
-                return
-            shutil.copymode(target, draft)
-            if not disk.exchange(draft, target):
-                target.rename(old)
-                draft.rename(target)
-        finally:
-            if old.exists() and not target.exists():
-                old.rename(target)
-            shutil.rmtree(scratch, ignore_errors=True)
+            if target != _own_folder.get() and locks.is_taken(target):
+                raise _in_use(path)
+            _put_in_place(draft, target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _put_in_place(draft: Path, target: Path) -> None:
+    if not target.exists():
+        draft.rename(target)
+        return
+    shutil.copymode(target, draft)
+    if disk.exchange(draft, target):
+        return
+    # Not among the drafts: after a kill they are cleared away, and this may be the only copy.
+    old = target.with_name(f".{target.name[:40]}.old-{secrets.token_hex(4)}")
+    try:
+        target.rename(old)
+        draft.rename(target)
+    finally:
+        if old.exists() and not target.exists():
+            old.rename(target)
+        shutil.rmtree(old, ignore_errors=True)

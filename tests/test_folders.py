@@ -94,7 +94,7 @@ for fatal in itertools.count():
         lines = itertools.count()
 
         def trace(frame, event, _):
-            if frame.f_code.co_name in ("replacing", "exchange"):
+            if frame.f_code.co_name in ("replacing", "_put_in_place", "exchange"):
                 if next(lines) == fatal:
                     os.kill(os.getpid(), signal.SIGKILL)
                 return trace
@@ -116,6 +116,7 @@ def test_a_kill_at_any_line_leaves_the_old_folder_or_the_new(tmp_path):
     killed = -signal.SIGKILL
     outcomes = set(run.stdout.decode().splitlines())
     assert outcomes == {f"{killed} old old", f"{killed} new new", "0 new new"}, run.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
 def test_two_renames_serve_where_folders_cannot_be_exchanged(old, tmp_path, monkeypatch):
