@@ -15,3 +15,7 @@ class TopicWarning(UserWarning):
 
 class WorkerLostError(RuntimeError):
     """Another worker has stopped, so this one cannot go on."""
+
+
+class ForkError(RuntimeError):
+    """This process was forked from one that had used TensorFlow, which cannot work in it."""

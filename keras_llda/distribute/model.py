@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from keras_llda.distribute.epochs import Epochs
+from keras_llda.distribute.forks import can_unpickle, check_not_forked
 from keras_llda.distribute.scaling import agree_on_overflow
 from keras_llda.distribute.steps import Predictions, Steps, traced
 from keras_llda.errors import InputError, TopicWarning
@@ -23,6 +24,18 @@ class DistributedModel(keras.Model):
     steps_per_execution: int
     predict_function: Any
     _insists_on_xla = False
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        check_not_forked()
+        super().__init__(*args, **kwargs)
+
+    def __reduce__(self) -> Any:
+        check_not_forked()
+        return super().__reduce__()
+
+    @classmethod
+    def _unpickle_model(cls, bytesio: Any) -> Any:
+        return super()._unpickle_model(bytesio) if can_unpickle() else object.__new__(cls)
 
     def _is_ready(self) -> bool:
         """Whether the layers have all their weights."""
@@ -61,7 +74,20 @@ class DistributedModel(keras.Model):
         if isinstance(self.optimizer, keras.optimizers.LossScaleOptimizer):
             agree_on_overflow(self.optimizer)
 
+    def fit(self, *args: Any, **kwargs: Any) -> Any:
+        check_not_forked()
+        return super().fit(*args, **kwargs)
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> Any:
+        check_not_forked()
+        return super().evaluate(*args, **kwargs)
+
+    def save(self, *args: Any, **kwargs: Any) -> Any:
+        check_not_forked()
+        return super().save(*args, **kwargs)
+
     def predict(self, *args: Any, **kwargs: Any) -> Any:
+        check_not_forked()
         # Keras would trace the step once for each batch of an execution, and run past `steps`.
         steps, self.steps_per_execution = self.steps_per_execution, 1
         try:

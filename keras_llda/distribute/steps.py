@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras.src.backend.tensorflow.trainer import reduce_per_replica
 
 from keras_llda.distribute.epochs import Execution
+from keras_llda.distribute.forks import check_not_forked
 from keras_llda.errors import InputError
 
 if TYPE_CHECKING:
@@ -90,6 +91,7 @@ class Steps(_Step):
         self._concrete: list[tuple[Any, Any]] = []
 
     def __call__(self, execution: Execution | Iterator[Any]) -> Logs:
+        check_not_forked()
         if not isinstance(execution, Execution):
             data = keras.tree.map_structure(_as_tensor, next(execution))
             if not self.spread:
@@ -158,6 +160,7 @@ class Predictions(_Step):
         return reduce_per_replica(super()._on_replicas(data), self.strategy, "concat")
 
     def __call__(self, batches: list[Any]) -> Logs:
+        check_not_forked()
         data = keras.tree.map_structure(_as_tensor, batches[0])
         is_split = isinstance(tf.nest.flatten(data)[0], tf.distribute.DistributedValues)
         if self.spread and not is_split:
