@@ -14,7 +14,7 @@ from keras_llda.fitted import Fitted
 from keras_llda.inspection.tensorboard import board_watchers
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.pretrained import Backbone
-from keras_llda.saving.folder import Description, write_folder
+from keras_llda.saving.folder import Description
 from keras_llda.streaming.table import Table
 from keras_llda.training.base import BaseTrainer, Outcome
 from keras_llda.training.fitting import sibling
@@ -49,9 +49,9 @@ def train(
         if site.folder and trainer.checkpointer.saved_on_signal:
             interruption.add_note(f"Run it again to resume from {site.folder.path}.")
             description, network = _finish(trainer, material, trainer.unfinished(), earlier)
-            with contextlib.suppress(InputError):  # The checkpoint matters more.
-                write_folder(site.folder.model, description, _whole(network, backbone))
-                interruption.add_note(f"The model as it stands is in {site.folder.model}.")
+            with contextlib.suppress(InputError, OSError):  # The checkpoint matters more.
+                model = site.folder.write_model(description, _whole(network, backbone))
+                interruption.add_note(f"The model as it stands is in {model}.")
         raise
     description, network = _finish(trainer, material, outcome, earlier)
     for message in description.training["notes"]:

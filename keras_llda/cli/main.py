@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from keras_llda.cli.arguments import make_parser
-from keras_llda.errors import InputError, TopicWarning, WorkerLostError
+from keras_llda.errors import ForkError, InputError, TopicWarning, WorkerLostError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,11 +21,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings(action="default", category=TopicWarning):
             warnings.showwarning = _show_warning
             # Imported here, as pandas alone would double the time that --help takes.
-            from keras_llda.cli import commands
+            from keras_llda.cli import commands, training
 
-            getattr(commands, arguments.command)(arguments)
+            module = training if arguments.command in ("train", "tune") else commands
+            getattr(module, arguments.command)(arguments)
             sys.stdout.flush()
-    except (InputError, WorkerLostError) as error:
+    except (InputError, ForkError, WorkerLostError) as error:
         print(f"keras-llda: error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except MemoryError:

@@ -1,11 +1,6 @@
-"""Lets workers take one decision. All of them must call these functions in the same turn."""
+"""Lets workers take one decision. All of them must call this function in the same turn."""
 
 import tensorflow as tf
-
-
-def worker_number(strategy: tf.distribute.Strategy) -> int:
-    """Returns a number that no other worker of the cluster has."""
-    return int(getattr(strategy.extended, "_id_in_cluster", 0))
 
 
 def on_any_worker(strategy: tf.distribute.Strategy, condition: bool) -> bool:

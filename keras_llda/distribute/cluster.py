@@ -44,6 +44,15 @@ def count_tasks() -> int:
     return len(addresses)
 
 
+def will_be_chief(strategy: str) -> bool:
+    """Says what `is_chief` will under the strategy of that name, without TensorFlow."""
+    if strategy not in ("auto", "multi-worker") or count_tasks() < 2:
+        return True
+    config = json.loads(os.environ["TF_CONFIG"])
+    first_role = "chief" if "chief" in config["cluster"] else "worker"
+    return config["task"]["type"] == first_role and int(config["task"]["index"]) == 0
+
+
 def missing_cluster() -> InputError:
     return _malformed("describe a cluster for the strategy 'multi-worker'")
 

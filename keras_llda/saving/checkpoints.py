@@ -1,7 +1,9 @@
 """The folder in which a run keeps its checkpoint. docs/model-folder.md describes the format."""
 
 import contextlib
+import hashlib
 import io
+import itertools
 import json
 import os
 import re
@@ -13,12 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from keras_llda import folders
+from keras_llda import folders, locks, scratch
 from keras_llda.errors import InputError
 from keras_llda.files import replacing_file
+from keras_llda.saving.folder import Description, read_description, write_folder
 
 FORMAT_VERSION = 1
-_OWN_NAME = re.compile(r"checkpoint-[0-9a-f]{16}\.npz|spool-\d+|model")
+_SPOOL = "spool-"
+_RUN = r"[0-9a-f]{16}(-[0-9a-f]{8})?"  # a fingerprint, and a mark among runs that share it
+_OWN_NAME = re.compile(rf"checkpoint-{_RUN}\.npz|model(-{_RUN})?|{_SPOOL}[0-9a-f]+")
 _ARRAY = "__array__"
 
 
@@ -49,71 +54,171 @@ def decode(packed: bytes) -> Any:
     return content["state"]
 
 
-class CheckpointFolder:
-    """Holds one checkpoint for each fingerprint of data and settings. It is made when needed."""
+class CheckpointFolder(contextlib.ExitStack):
+    """One run's share of a folder that other runs, living or dead, may have files in.
 
-    def __init__(self, path: str | os.PathLike) -> None:
+    The run takes a name that no living run has, and writes and deletes only under that name.
+    Leaving the `with` block gives the name up.
+
+    Args:
+        output: Where the run's model is to go, which tells it from runs that are otherwise alike.
+    """
+
+    def __init__(self, path: str | os.PathLike, output: Path | None = None) -> None:
+        super().__init__()
         self.path = folders.check_writable(path)
-        present = {entry.name for entry in self._entries() if not entry.name.startswith(".")}
-        if foreign := sorted(n for n in present - folders.LITTER if not _OWN_NAME.fullmatch(n)):
+        # Relative, so that it stays the same if both are moved.
+        self._output = None if output is None else os.path.relpath(output, self.path)
+        self._name: str | None = None
+        self._model: Path | None = None
+        self._keeps_folder = self.path.exists()
+        self._check_entries(path)
+        self.callback(self._tidy)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def claim(self, fingerprint: str) -> str:
+        """Returns this run's name. The same run gets the same one when it resumes."""
+        try:
+            self._make()
+            self._name = next(filter(self._lock, self._names(fingerprint)))
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep checkpoints in {self.path}: {error.strerror}. Name another folder "
+                "as checkpoint_dir (--checkpoint-dir)."
+            ) from error
+        self._model = next(iter(self._models_of(self._name)), None)
+        return self._name
+
+    def read(self, name: str) -> Any:
+        """Returns the run's last state, or else that of a run with its fingerprint, or None."""
+        for file in (self._file(name), *self._alike(name)):
+            try:
+                return decode(file.read_bytes())
+            except FileNotFoundError:
+                continue
+            except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
+                raise InputError(
+                    f"The checkpoint {file} cannot be read ({error!s:.200}). Delete it to start "
+                    "afresh."
+                ) from error
+        return None
+
+    def write(self, name: str, state: Any) -> None:
+        file = self._file(name)
+        with contextlib.suppress(OSError):  # Writing then says why.
+            self._make()
+        with replacing_file(file, file) as draft:
+            draft.touch(mode=0o600)
+            draft.write_bytes(encode(state))
+
+    def write_model(self, description: Description, network: Any) -> Path:
+        """Saves an interrupted run's model, in place of none but its own, and returns where."""
+        if self._model is None:
+            self._model = self._new_model_folder()
+        training = description.training | {"checkpoint": self._name}
+        try:
+            write_folder(self._model, description._replace(training=training), network)
+        finally:
+            folders.remove_if_empty(self._model)
+        return self._model
+
+    def unmatched(self, name: str) -> list[Path]:
+        """Returns what stopped runs with other data or settings have left."""
+        found = []
+        for file in self._checkpoints():
+            if file not in self._alike(name) and not locks.is_taken(file):
+                found += [file, *self._models_of(_name_of(file))]
+        return found
+
+    def spool(self) -> contextlib.AbstractContextManager[Path]:
+        """Yields an empty folder for a streamed run's prepared items."""
+        self._make()
+        return scratch.folder(self.path, _SPOOL)
+
+    def remove(self) -> None:
+        """Deletes this run's files. Call it once the finished model is safe."""
+        if self._model is not None:
+            shutil.rmtree(self._model, ignore_errors=True)
+        if self._name is not None:
+            self._file(self._name).unlink(missing_ok=True)
+        self._keeps_folder = False
+
+    def _check_entries(self, path: str | os.PathLike) -> None:
+        present = {entry.name for entry in self.path.glob("[!.]*")} - folders.LITTER
+        if foreign := sorted(name for name in present if not _OWN_NAME.fullmatch(name)):
             raise InputError(
                 f"{path} holds other files ({', '.join(foreign[:3])}), so checkpoints cannot go "
                 "there. Name a new or an empty folder as checkpoint_dir (--checkpoint-dir)."
             )
-        self.model = self.path / "model"
-        if self.model.exists() and not self.checkpoints():
-            raise InputError(f"{path} holds a model and no checkpoint. Name another folder.")
+        if present == {"model"} and self._run_of(self.path / "model") is None:
+            raise InputError(
+                f"{path} holds a model and no checkpoint. Name another folder as checkpoint_dir "
+                "(--checkpoint-dir), or move the model."
+            )
 
-    def checkpoints(self) -> list[Path]:
+    def _names(self, fingerprint: str) -> Iterator[str]:
+        """Yields the names that this run may take, the best first."""
+
+        def marked(number: int) -> str:
+            digest = hashlib.sha256(json.dumps([self._output, number]).encode())
+            return f"{fingerprint}-{digest.hexdigest()[:8]}"
+
+        # A checkpoint that is marked for no output is for any.
+        is_left = self._file(fingerprint).exists() and not self._file(marked(0)).exists()
+        if self._output is None or is_left:
+            yield fingerprint
+        yield from map(marked, itertools.count())
+
+    def _lock(self, name: str) -> bool:
+        try:
+            self.enter_context(locks.holding(self._file(name)))
+        except locks.LockedError:
+            return False
+        return True
+
+    def _new_model_folder(self) -> Path:
+        """The first run to be interrupted gets `model`. Only one can make it."""
+        try:
+            (folder := self.path / "model").mkdir(mode=0o700)
+        except FileExistsError:
+            (folder := self.path / f"model-{self._name}").mkdir(mode=0o700, exist_ok=True)
+        return folder
+
+    def _models_of(self, name: str) -> list[Path]:
+        places = (self.path / "model", self.path / f"model-{name}")
+        return [model for model in places if model.exists() and self._run_of(model) == name]
+
+    def _run_of(self, model: Path) -> str | None:
+        """A model that does not name its run belongs to the only one here, if there is one."""
+        with contextlib.suppress(InputError, KeyError):
+            return read_description(model).training["checkpoint"]
+        files = self._checkpoints()
+        return _name_of(files[0]) if len(files) == 1 else None
+
+    def _make(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def _tidy(self) -> None:
+        """Clears away the spools, drafts and locks of killed runs, none of which resuming needs."""
+        scratch.sweep(self.path, _SPOOL)
+        scratch.sweep(self.path, scratch.DRAFT)
+        for path in locks.locked_paths(self.path):
+            locks.is_taken(path)  # Asking deletes a dead lock's file.
+        if not self._keeps_folder:
+            folders.remove_if_empty(self.path)
+
+    def _checkpoints(self) -> list[Path]:
         return sorted(self.path.glob("checkpoint-*.npz"))
 
-    def read(self, fingerprint: str) -> Any:
-        """Returns None if there is no checkpoint."""
-        file = self._file(fingerprint)
-        try:
-            return decode(file.read_bytes()) if file.exists() else None
-        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
-            raise InputError(
-                f"The checkpoint {file} cannot be read ({error!s:.200}). Delete it to start afresh."
-            ) from error
+    def _alike(self, name: str) -> list[Path]:
+        fingerprint = name.partition("-")[0]
+        return sorted(self.path.glob(f"checkpoint-{fingerprint}*.npz"))
 
-    def write(self, fingerprint: str, state: Any) -> None:
-        file = self._file(fingerprint)
-        with contextlib.suppress(OSError):  # Writing then says why.
-            self.path.mkdir(parents=True, exist_ok=True)
-        with replacing_file(file, file) as draft:
-            draft.write_bytes(encode(state))
+    def _file(self, name: str) -> Path:
+        return self.path / f"checkpoint-{name}.npz"
 
-    @contextlib.contextmanager
-    def spool(self, worker: int) -> Iterator[Path]:
-        """Yields an empty folder. Its name is fixed, so a killed run's files do not pile up."""
-        folder = self.path / f"spool-{worker}"
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-            self._remove_if_empty()
 
-    def remove(self, fingerprint: str = "*") -> None:
-        """Deletes one run's checkpoint, or all. Call it once the finished model is safe."""
-        name = self._file(fingerprint).name
-        own = list(self.path.glob(name))
-        if len(own) == len(self.checkpoints()):
-            shutil.rmtree(self.model, ignore_errors=True)
-        for file in own:
-            file.unlink()
-        for draft in list(self.path.glob(f".*/{name}")):
-            shutil.rmtree(draft.parent)
-        self._remove_if_empty()
-
-    def _remove_if_empty(self) -> None:
-        with contextlib.suppress(OSError):
-            self.path.rmdir()
-
-    def _entries(self) -> list[Path]:
-        return list(self.path.iterdir()) if self.path.exists() else []
-
-    def _file(self, fingerprint: str) -> Path:
-        return self.path / f"checkpoint-{fingerprint}.npz"
+def _name_of(checkpoint: Path) -> str:
+    return checkpoint.stem.removeprefix("checkpoint-")

@@ -39,23 +39,25 @@ class Checkpointer(keras.callbacks.Callback):
         self, folder: CheckpointFolder | None, fingerprint: str, strategy: tf.distribute.Strategy
     ) -> None:
         super().__init__()
-        self.folder, self.fingerprint, self.strategy = folder, fingerprint, strategy
+        self.folder, self.strategy = folder, strategy
         self._writes = folder is not None and is_chief(strategy)
         self._due = time.monotonic() + _LEAST_INTERVAL
         self._signal: int | None = None
         self.saved_on_signal = False
         if on_any_worker(strategy, agreed(strategy, fingerprint) != fingerprint):
             raise InputError("The workers differ in their data or settings. Give all the same.")
+        self._name = folder.claim(fingerprint) if folder and self._writes else ""
 
     def last(self) -> Any:
         """Returns the state that an earlier run saved, or None."""
         state = None
         if self.folder and self._writes:
-            state = self.folder.read(self.fingerprint)
-            if state is None and self.folder.checkpoints():
+            state = self.folder.read(self._name)
+            if others := self.folder.unmatched(self._name):
                 message = (
-                    f"The checkpoint in {self.folder.path} is for other data or settings, so "
-                    "training starts afresh."
+                    f"{self.folder.path} holds files for other data or settings: "
+                    f"{', '.join(path.name for path in others)}. This run neither uses nor "
+                    "deletes them. Repeat their run to resume it, or delete them."
                 )
                 warnings.warn(message, TopicWarning, stacklevel=2)
         return agreed(self.strategy, state)
@@ -87,7 +89,7 @@ class Checkpointer(keras.callbacks.Callback):
         assert self.folder is not None
         began = time.monotonic()
         try:
-            self.folder.write(self.fingerprint, self._state(step))
+            self.folder.write(self._name, self._state(step))
         except InputError as error:  # A full disk must not cost the user the run itself.
             self._writes = False
             warnings.warn(f"Checkpoints have stopped. {error}", TopicWarning, stacklevel=2)

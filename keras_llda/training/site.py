@@ -8,8 +8,9 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_llda import scratch
 from keras_llda.data.fingerprints import fingerprint
-from keras_llda.distribute.agreement import worker_number
+from keras_llda.distribute.forks import check_not_forked
 from keras_llda.distribute.strategies import choose_strategy, is_chief, reporting_lost_workers
 from keras_llda.errors import InputError
 from keras_llda.saving.checkpoints import CheckpointFolder
@@ -21,16 +22,23 @@ from keras_llda.training.resuming import Checkpointer
 
 
 class Site(contextlib.ExitStack):
-    """Make it before any op runs, as workers must connect first. Leaving it frees the disk."""
+    """Make it before any op runs, as workers must connect first. Leaving it frees the disk.
+
+    Args:
+        checkpoint_dir: A path, or a `CheckpointFolder` that the caller holds until it has saved.
+    """
 
     def __init__(self, strategy: Any, checkpoint_dir: str | os.PathLike | None) -> None:
         super().__init__()
+        check_not_forked()
         if tf.distribute.has_strategy():
             raise InputError(
                 "TopicModel opens a strategy's scope itself. Leave yours, and pass the strategy to "
                 "fit as strategy."
             )
-        self.folder = None if checkpoint_dir is None else CheckpointFolder(checkpoint_dir)
+        if not isinstance(checkpoint_dir, CheckpointFolder | None):
+            checkpoint_dir = self.enter_context(CheckpointFolder(checkpoint_dir))
+        self.folder = checkpoint_dir
         self.strategy = choose_strategy(strategy)
         self.is_chief = is_chief(self.strategy)
         self.enter_context(reporting_lost_workers())
@@ -65,5 +73,5 @@ class Site(contextlib.ExitStack):
 
     def _spool(self) -> Path:
         if self.folder:
-            return self.enter_context(self.folder.spool(worker_number(self.strategy)))
-        return Path(self.enter_context(tempfile.TemporaryDirectory()))
+            return self.enter_context(self.folder.spool())
+        return self.enter_context(scratch.folder(Path(tempfile.gettempdir()), "keras-llda-spool-"))

@@ -172,7 +172,8 @@ def test_other_runs_keep_their_checkpoints_in_a_shared_folder(run, tmp_path, mon
     monkeypatch.setattr("keras_llda.training.resuming._LEAST_INTERVAL", -1)
     (other := tmp_path / "shared" / f"checkpoint-{'0' * 16}.npz").parent.mkdir()
     other.write_bytes(b"another run's")
-    run(f"{TRAIN} --output {tmp_path / 'model'} --checkpoint-dir {other.parent}")
+    err = run(f"{TRAIN} --output {tmp_path / 'model'} --checkpoint-dir {other.parent}").err
+    assert other.name in err
     assert list(other.parent.iterdir()) == [other]
 
 

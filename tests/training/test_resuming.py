@@ -104,14 +104,12 @@ def test_ctrl_c_leaves_a_checkpoint_and_a_model(tmp_path, monkeypatch, saves):
     so_far = keras_llda.load(tmp_path / "model")
     assert so_far.evaluate(planted(seed=1))["document_accuracy"] > 0.95
 
-    with pytest.warns(TopicWarning, match="for other data or settings"):
+    (file,) = tmp_path.glob("*.npz")
+    with pytest.warns(TopicWarning, match=f"for other data or settings: {file.name}, model"):
         TopicModel(epochs=0).fit(planted(), checkpoint_dir=tmp_path, **COLUMNS)
-    (file,) = CheckpointFolder(tmp_path).checkpoints()
     file.write_bytes(file.read_bytes()[:-100])
     with pytest.raises(InputError, match="Delete it to start afresh"):
         TopicModel(epochs=2).fit(planted(), checkpoint_dir=tmp_path, **COLUMNS)
-    CheckpointFolder(tmp_path).remove()
-    assert not tmp_path.exists()
 
 
 def test_a_full_disk_stops_the_checkpoints_and_not_the_run(tmp_path, monkeypatch, saves):

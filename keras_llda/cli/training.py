@@ -1,0 +1,129 @@
+"""The commands that train. Each checks what it can before it waits for TensorFlow."""
+
+import contextlib
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from keras_llda.cli import printing
+from keras_llda.cli.inputs import label_columns, load_model, reading_options, shards_for
+from keras_llda.cli.setting_flags import given_settings
+from keras_llda.cli.startup import import_tensorflow
+from keras_llda.data.columns import ROLES, Columns
+from keras_llda.data.names import listed
+from keras_llda.data.shards import Shards
+from keras_llda.data.sources import default_columns
+from keras_llda.distribute.cluster import will_be_chief
+from keras_llda.errors import InputError
+from keras_llda.folders import check_apart, real_path, reserved
+from keras_llda.saving.checkpoints import CheckpointFolder
+from keras_llda.saving.folder import check_output, holds_model
+from keras_llda.settings import Settings
+
+if TYPE_CHECKING:
+    from keras_llda.topic_model import TopicModel
+
+
+def train(arguments: Namespace) -> None:
+    if arguments.start_from is not None:
+        _train_further(arguments)
+        return
+    with _own_files(arguments) as checkpoints:
+        shards, columns, settings = _training_input(arguments)
+        options = _start(arguments, checkpoints)
+        model = _new_model(settings).fit(shards, **columns, **options)
+        _finish(model, arguments.output, checkpoints, options["strategy"])
+
+
+def tune(arguments: Namespace) -> None:
+    with _own_files(arguments) as checkpoints:
+        shards, columns, settings = _training_input(arguments)
+        journal = arguments.journal or f"{real_path(arguments.output)}.trials.log"
+        search = {"minutes": arguments.minutes, "trials": arguments.trials, "journal": journal}
+        options = _start(arguments, checkpoints)
+        model = _new_model(settings)
+        given = model._as_json()
+        model.tune(shards, **columns, **search, **options)
+        _finish(model, arguments.output, checkpoints, options["strategy"])
+    printing.print_changes({k: v for k, v in model._as_json().items() if k not in given})
+
+
+def _train_further(arguments: Namespace) -> None:
+    settings = given_settings(arguments)
+    for name in ("text", "image", "group_by", *Settings._FIXED_BY_FIT):
+        if getattr(arguments, name) is not None:
+            raise InputError(f"--{name.replace('_', '-')} is fixed by the model of --start-from.")
+    with _own_files(arguments) as checkpoints:
+        shards = shards_for(arguments, arguments.start_from)
+        options = _start(arguments, checkpoints)
+        model = load_model(arguments.start_from)
+        model.set_params(**settings)
+        model.partial_fit(shards, **label_columns(arguments), **options)
+        _finish(model, arguments.output, checkpoints, options["strategy"])
+
+
+@contextlib.contextmanager
+def _own_files(arguments: Namespace) -> Iterator[CheckpointFolder]:
+    """Reserves the output, and yields the place for checkpoints."""
+    output = check_output(arguments.output)
+    beside = Path(f"{output}.checkpoint")
+    folder = arguments.checkpoint_dir or beside
+    check_apart(
+        {"--output": output, "--checkpoint-dir": folder},
+        {"--log-dir": arguments.log_dir, "--journal": getattr(arguments, "journal", None)},
+    )
+    with contextlib.ExitStack() as stack:
+        # The other workers do not write the model, and may share the chief's disk.
+        if will_be_chief(arguments.strategy):
+            stack.enter_context(reserved(arguments.output))
+        is_shared = real_path(folder) != real_path(beside)
+        yield stack.enter_context(CheckpointFolder(folder, output if is_shared else None))
+
+
+def _training_input(arguments: Namespace) -> tuple[Shards, dict[str, Any], dict[str, Any]]:
+    settings, reading = given_settings(arguments), reading_options(arguments)
+    Settings(**settings)._check()
+    names = {
+        role: getattr(arguments, role) for role in ROLES if getattr(arguments, role) is not None
+    }
+    if not names.keys() & {"text", "image", "vector"}:
+        names = default_columns(arguments.data) | names
+    if not names.keys() & {"text", "image", "vector"}:
+        head = next(Shards(arguments.data, **reading).chunks()).frame
+        raise InputError(
+            "Name the items with --text, --image or --vector. "
+            f"The columns are: {listed(list(head), 50)}."
+        )
+    Settings(**settings)._check_columns(names)
+    return Columns(**names).shards(arguments.data, **reading), names, settings
+
+
+def _start(arguments: Namespace, checkpoints: CheckpointFolder) -> dict[str, Any]:
+    """Starts TensorFlow, joins any other workers, and returns the options of every training."""
+    import_tensorflow()
+    from keras_llda.distribute.strategies import choose_strategy
+
+    strategy = choose_strategy(arguments.strategy)
+    return {"log_dir": arguments.log_dir, "checkpoint_dir": checkpoints, "strategy": strategy}
+
+
+def _new_model(settings: dict[str, Any]) -> "TopicModel":
+    from keras_llda.topic_model import TopicModel
+
+    return TopicModel(**settings)
+
+
+def _finish(model: "TopicModel", output: str, checkpoints: CheckpointFolder, strategy: Any) -> None:
+    """Saves the model, and only then deletes the run's checkpoint."""
+    from keras_llda.distribute.strategies import from_chief, is_chief, reporting_lost_workers
+
+    if is_chief(strategy):
+        ending = ", in place of the old one" if holds_model(output) else ""
+        model.save(output)
+        printing.print_training(model._fitted.description)
+        print(f"Saved the model in {output}{ending}")
+    checkpoints.remove()
+    # TensorFlow would take the others' early exit for a crash.
+    with reporting_lost_workers():
+        from_chief(strategy, b"")
