@@ -15,6 +15,7 @@ from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.labels import Name, name_column, name_key
 from keras_llda.data.names import find_column, listed
 from keras_llda.data.shards import Shards
+from keras_llda.distribute.forks import check_not_forked
 from keras_llda.encoders.pretrained import Embedder, head_of
 from keras_llda.errors import InputError, TopicWarning
 from keras_llda.evaluation import scores
@@ -71,6 +72,7 @@ class Fitted:
         return embed(raw) if embed else raw
 
     def source(self, table: Any, *wanted: str | None) -> pd.DataFrame | Shards:
+        check_not_forked()
         table = table_to_answer(table, self.columns)
         source = as_source(table, lambda paths: self.columns.shards_to_answer(paths, *wanted))
         if isinstance(source, pd.DataFrame):

@@ -19,6 +19,7 @@ from keras_llda.data.labels import Name
 from keras_llda.data.readers.cells import joined
 from keras_llda.data.shards import Shards
 from keras_llda.data.writing import check_writable, write_tables
+from keras_llda.distribute.forks import can_unpickle, check_not_forked
 from keras_llda.encoders.pretrained import Embedder
 from keras_llda.errors import InputError
 from keras_llda.evaluation.topics import TopicTable
@@ -59,7 +60,6 @@ class TopicModel(BaseEstimator, Settings):
     """
 
     _state: Fitted | None = None
-    _fingerprint = ""  # of the last training's data and settings
     _tuned: Mapping[str, Any] = MappingProxyType({})
 
     def fit(
@@ -195,7 +195,6 @@ class TopicModel(BaseEstimator, Settings):
             trainer = further_trainer(network, material, old.description, self, verbose=verbose)
             backbone = embed.backbone if embed else None
             self._state = train(trainer, material, data, site, log_dir, backbone, old.topics)
-            self._fingerprint = trainer.checkpointer.fingerprint
         return self
 
     def _check_training(self, log_dir: Any, checkpoint_dir: Any, journal: Any = None) -> None:
@@ -233,7 +232,6 @@ class TopicModel(BaseEstimator, Settings):
         with seeded(self.seed):
             trainer = self._trainer(material, names, backbone, verbose)
             self._state = train(trainer, material, data, site, log_dir, backbone)
-            self._fingerprint = trainer.checkpointer.fingerprint
 
     def _trainer(
         self, material: Material, names: list[Name], backbone: Backbone | None, verbose: bool
@@ -375,18 +373,20 @@ class TopicModel(BaseEstimator, Settings):
     def __setstate__(self, state: dict[str, Any]) -> None:
         Settings.__init__(self, **state["settings"])
         self._tuned = state["tuned"]
-        if state["files"] is not None:
+        if state["files"] is not None and can_unpickle():
             description, network = folder.unpack(state["files"])
             self._state = Fitted(network, description)
 
     @property
     def network(self) -> LogisticLDA:
         """The trained Keras model."""
+        check_not_forked()
         return self._fitted.network
 
     @property
     def _fitted(self) -> Fitted:
         if self._state is None:
+            check_not_forked()  # A pool's forked worker receives a model without its state.
             raise InputError("This model is not trained. Call fit, or use keras_llda.load.")
         self._state.skip_broken = self.skip_broken
         return self._state
@@ -394,6 +394,7 @@ class TopicModel(BaseEstimator, Settings):
 
 def load(path: str | os.PathLike) -> TopicModel:
     """Opens a folder that `TopicModel.save` or `keras-llda train` wrote."""
+    check_not_forked()
     description, network = folder.read_model(path)
     model = TopicModel(**description.settings)
     model._state = Fitted(network, description)

@@ -7,6 +7,8 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_text as tf_text
 
+from keras_llda.distribute.forks import check_not_forked
+
 # Every saved model depends on these rules. They are in RE2's syntax.
 _EMOJI = r"\x{1F000}-\x{1FAFF}\x{2600}-\x{27BF}\x{231A}\x{231B}\x{23E9}-\x{23FA}\x{2B50}\x{2B55}"
 _FLAG = r"[\x{1F1E6}-\x{1F1FF}]{2}"
@@ -57,6 +59,7 @@ def tokenize(texts: tf.Tensor, phrases: bool = False) -> tf.RaggedTensor:
     With `phrases`, also each pair of neighbours ("black hole") and each word's stem ("gravi*"),
     which give a short text more evidence.
     """
+    check_not_forked()
     # Invalid bytes would stick to the words beside them.
     texts = tf_text.case_fold_utf8(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8"))
     for pattern, rewrite in _REWRITES:

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_llda.checks import check_count, check_number
+from keras_llda.distribute.forks import check_not_forked
 from keras_llda.distribute.gradients import sum_repeated_rows
 from keras_llda.distribute.model import DistributedModel
 from keras_llda.errors import InputError
@@ -145,6 +146,7 @@ class LogisticLDA(DistributedModel):
             self.objective.check_documents(batch.document_ids, batch.document_sizes)
 
     def _encode(self, x: Any, y: Any = None, training: bool = False) -> EncodedBatch:
+        check_not_forked()
         batch = read_batch(x, y, self.num_topics)
         vectors, weights, evidence, _ = encode_items(self.encoder, batch, training)
         self._build_head(vectors.shape[-1])
@@ -361,6 +363,7 @@ class LogisticLDA(DistributedModel):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
+        check_not_forked()
         layers = {
             name: keras.saving.deserialize_keras_object(config[name])
             for name in ("encoder", "objective")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import tensorflow as tf
 
 from keras_llda import folders
+from keras_llda.distribute.forks import check_not_forked
 from keras_llda.errors import InputError
 from keras_llda.models.signatures import trace_signatures
 
@@ -23,6 +24,7 @@ def export_model(model: "LogisticLDA", directory: str | os.PathLike) -> None:
     and `LDA` have no `stream`. `directory` must be new, empty or an earlier export, which is
     replaced.
     """
+    check_not_forked()
     if not model.built:
         raise InputError("The model has seen no data, so it has nothing to export. Fit it first.")
     with folders.replacing(directory, _MARKER, _ENTRIES) as draft:
