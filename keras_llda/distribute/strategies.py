@@ -1,12 +1,16 @@
 """Chooses a tf.distribute strategy, and lets its workers talk."""
 
+import atexit
 import contextlib
 import functools
 import os
+import signal
+import threading
 from collections.abc import Iterator
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.distribute.collective_all_reduce_strategy import CollectiveAllReduceExtended
 from tensorflow.python.eager import context
 
 from keras_llda.distribute.cluster import count_tasks, missing_cluster
@@ -15,12 +19,14 @@ from keras_llda.settings import STRATEGIES
 
 # Bounds the memory that `from_chief` needs beside the payload.
 _CHUNK_BYTES = 2**24
+_SECONDS_BETWEEN_PROBES = 2
 # The error's type depends on how the other worker ended, but its text names the peer.
 _SIGNS_OF_LOSS = (
     "Error reported from /job:",
     "from remote target",
     "stopped sending heartbeats",
     "coordination service",
+    "cluster check alive failed",
 )
 
 
@@ -45,6 +51,7 @@ def choose_strategy(strategy: str | tf.distribute.Strategy | None) -> tf.distrib
             "Pass that strategy as `strategy`, or leave its scope."
         )
     if not is_name:
+        _take_back_sigterm(strategy)
         return strategy
     name = _automatic() if strategy in (None, "auto") else strategy
     if name == "single":
@@ -75,7 +82,21 @@ def _multi_worker() -> tf.distribute.Strategy:
             "Workers must connect before TensorFlow runs its first op. Start the program by "
             "creating tf.distribute.MultiWorkerMirroredStrategy(), and pass it as `strategy`."
         )
-    return tf.distribute.MultiWorkerMirroredStrategy()
+    # TensorFlow's coordination service swallows SIGTERM, even while it waits for the other workers,
+    # when no Python code can run. Without it, workers notice a loss by probing each other.
+    context.context().configure_coordination_service(service_type="")
+    CollectiveAllReduceExtended._check_health_interval = _SECONDS_BETWEEN_PROBES
+    strategy = tf.distribute.MultiWorkerMirroredStrategy()
+    atexit.register(strategy.extended._stop_check_health_thread)
+    return strategy
+
+
+def _take_back_sigterm(strategy: tf.distribute.Strategy) -> None:
+    """The user's own workers have TensorFlow's handler, which Python does not know of."""
+    handler = signal.getsignal(signal.SIGTERM)
+    may_set = handler is not None and threading.current_thread() is threading.main_thread()
+    if may_set and _has_workers(strategy):
+        signal.signal(signal.SIGTERM, handler)
 
 
 @functools.cache

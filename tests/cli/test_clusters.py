@@ -1,8 +1,9 @@
-"""`train` on two replicas, on two workers, and after losing one."""
+"""`train` on two replicas, on two workers, and after losing or stopping one."""
 
 import shlex
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -90,3 +91,49 @@ def test_workers_that_are_lost_or_interrupted_resume_to_the_model_of_one_device(
     assert sorted(path.name for path in tmp_path.iterdir()) == ["logs-0", "model-0"]
     trained = keras_llda.load(tmp_path / "model-0").network.encoder.get_weights()
     toys.assert_same_weights(trained, single, atol=1e-5)
+
+
+def test_workers_may_share_a_disk(train, single, tmp_path):
+    chief, other = workers.run(["-m", "keras_llda", *train, tmp_path / "model"])
+    assert (chief.returncode, other.returncode) == (0, 0), chief.stderr + other.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+    trained = keras_llda.load(tmp_path / "model").network.encoder.get_weights()
+    toys.assert_same_weights(trained, single, atol=1e-5)
+
+
+def test_sigterm_ends_a_worker_that_waits_for_the_others():
+    program = "import keras_llda; keras_llda.TopicModel().fit(['some text'])"
+    with workers.started(lambda index: ["-c", "" if index else program]) as (chief, _):
+        # The server's socket is the only one in the workers' network.
+        sockets = [Path(f"/proc/{chief.process.pid}/net/{name}") for name in ("tcp", "tcp6")]
+        port = f":{workers._FIRST_PORT:04X} "
+        workers.wait_until(
+            lambda: any(port in file.read_text() for file in sockets if file.exists()), [chief]
+        )
+        chief.process.terminate()
+        assert workers.finish([chief], timeout=120)[0].returncode == -signal.SIGTERM
+
+
+# Fits on an input that never arrives. The argument says who makes the strategy.
+READING = """
+import sys, time
+import tensorflow as tf
+import keras_llda
+from keras_llda.data.shards import Shards
+
+def never(*_, **__):
+    print("reading", flush=True)
+    time.sleep(600)
+
+Shards.chunks = never
+strategy = tf.distribute.MultiWorkerMirroredStrategy() if sys.argv[1] == "user" else "auto"
+keras_llda.TopicModel().fit(sys.argv[2], text="text", strategy=strategy)
+"""
+
+
+@pytest.mark.parametrize("maker", ["user", "package"])
+def test_sigterm_ends_a_worker_that_reads_its_input(train, maker):
+    with workers.started(["-c", READING, maker, train[1]]) as both:
+        workers.wait_until(lambda: all("reading" in worker.stdout for worker in both), both)
+        both[1].process.terminate()
+        assert workers.finish(both[1:], timeout=120)[0].returncode == -signal.SIGTERM
