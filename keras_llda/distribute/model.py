@@ -82,9 +82,10 @@ class DistributedModel(keras.Model):
         check_not_forked()
         return super().evaluate(*args, **kwargs)
 
-    def save(self, *args: Any, **kwargs: Any) -> Any:
+    def save(self, filepath: Any, *args: Any, **kwargs: Any) -> Any:
+        """As in Keras."""
         check_not_forked()
-        return super().save(*args, **kwargs)
+        return super().save(filepath, *args, **kwargs)
 
     def predict(self, *args: Any, **kwargs: Any) -> Any:
         check_not_forked()

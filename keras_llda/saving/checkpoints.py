@@ -202,10 +202,11 @@ class CheckpointFolder(contextlib.ExitStack):
 
     def _tidy(self) -> None:
         """Clears away the spools, drafts and locks of killed runs, none of which resuming needs."""
-        scratch.sweep(self.path, _SPOOL)
-        scratch.sweep(self.path, scratch.DRAFT)
-        for path in locks.locked_paths(self.path):
-            locks.is_taken(path)  # Asking deletes a dead lock's file.
+        with contextlib.suppress(FileNotFoundError):  # Another worker has removed the folder.
+            scratch.sweep(self.path, _SPOOL)
+            scratch.sweep(self.path, scratch.DRAFT)
+            for path in locks.locked_paths(self.path):
+                locks.is_taken(path)  # Asking deletes a dead lock's file.
         if not self._keeps_folder:
             folders.remove_if_empty(self.path)
 
