@@ -228,7 +228,7 @@ class TopicModel(BaseEstimator, Settings):
                 f"{math.ceil(data.census.costs.sum())}, or give fewer rows."
             )
         material = Material.for_training(data.columns, data.raw, self)
-        material = material._replace(census=data.census, embed=backbone and Embedder(backbone))
+        material = material._replace(census=data.census, embed=data.embed)
         with seeded(self.seed):
             trainer = self._trainer(material, names, backbone, verbose)
             self._state = train(trainer, material, data, site, log_dir, backbone)

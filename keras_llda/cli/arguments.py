@@ -31,12 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
         if "DATA" in operands:
             _add_data(added)
         if operands == ("MODEL", "DATA"):
-            added.add_argument("--vector", metavar="FILE", help="a .npy file of DATA's vectors")
-            added.add_argument(
-                "--skip-broken",
-                action="store_true",
-                help="name the images that cannot be read, and go on",
-            )
+            _add_answering(added)
         return added
 
     command("demo", "train on Python's own docstrings, and show what context does")
@@ -75,6 +70,8 @@ def make_parser() -> argparse.ArgumentParser:
     _add_json(evaluate)
 
     topics = command("topics", "list a model's topics", "MODEL")
+    _add_data(topics, "*", "rows to find examples in: ")
+    _add_answering(topics)
     topics.add_argument("--top", type=int, default=10, metavar="N", help="words a topic")
     topics.add_argument(
         "--ranking",
@@ -85,8 +82,10 @@ def make_parser() -> argparse.ArgumentParser:
     _add_json(topics)
 
     rename = command("rename", "rename a topic, or merge several under one name", "MODEL")
-    rename.add_argument("topics", nargs="+", metavar="TOPIC")
-    rename.add_argument("--to", required=True, metavar="NAME")
+    rename.add_argument("topics", nargs="*", metavar="TOPIC")
+    change = rename.add_mutually_exclusive_group(required=True)
+    change.add_argument("--to", metavar="NAME")
+    change.add_argument("--undo", action="store_true", help="undo the last renaming or merge")
 
     report = command("report", "write an HTML page about a model and a table", "MODEL", "DATA")
     report.add_argument("--output", required=True, metavar="FILE", help="such as report.html")
@@ -98,13 +97,20 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_data(parser: argparse.ArgumentParser) -> None:
+def _add_answering(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--vector", metavar="FILE", help="a .npy file of DATA's vectors")
+    parser.add_argument(
+        "--skip-broken", action="store_true", help="name the images that cannot be read, and go on"
+    )
+
+
+def _add_data(parser: argparse.ArgumentParser, count: str = "+", purpose: str = "") -> None:
     parser.add_argument(
         "data",
         metavar="DATA",
-        nargs="+",
-        help="a .csv, .tsv, .jsonl, .xlsx, .parquet or .tfrecord file, a folder or glob of them, "
-        "or a folder of text files or images",
+        nargs=count,
+        help=f"{purpose}a .csv, .tsv, .jsonl, .xlsx, .parquet or .tfrecord file, a folder or glob "
+        "of them, or a folder of text files or images",
     )
     group = parser.add_argument_group("reading DATA")
     group.add_argument("--encoding", help="such as cp1252 (default: UTF-8)")

@@ -8,6 +8,7 @@ from keras_llda.cli import printing
 from keras_llda.cli.inputs import label_columns, load_model, shards_for
 from keras_llda.cli.startup import import_tensorflow
 from keras_llda.data.writing import check_writable
+from keras_llda.errors import InputError
 from keras_llda.folders import reserved
 from keras_llda.inspection.report import check_report_path
 from keras_llda.saving.folder import check_output, read_description
@@ -42,22 +43,32 @@ def evaluate(arguments: Namespace) -> None:
 
 def topics(arguments: Namespace) -> None:
     records = read_description(arguments.folder).topics.records(arguments.top, arguments.ranking)
+    if arguments.data:
+        shards, model = shards_for(arguments, arguments.folder), _load_to_answer(arguments)
+        found = model.topics(arguments.top, ranking=arguments.ranking, table=shards)["examples"]
+        records = [record | {"examples": own} for record, own in zip(records, found, strict=True)]
     if arguments.json:
         print(json.dumps(records, indent=2))
-    else:
-        printing.print_topics(records)
+        return
+    printing.print_topics(records, with_examples=bool(arguments.data))
+    if not any(record["words"] or record["examples"] for record in records):
+        print("\nThe model keeps no examples. To see some, name a table after the model.")
 
 
 def rename(arguments: Namespace) -> None:
+    if bool(arguments.topics) == arguments.undo:
+        raise InputError("Give topics and --to NAME, or --undo alone.")
     names = dict.fromkeys(arguments.topics, arguments.to)
     with reserved(arguments.folder):
         old = read_description(arguments.folder).topics
-        renamed = old.renamed(names)
+        new = old.before_renaming() if arguments.undo else old.renamed(names)
         check_output(arguments.folder)
-        load_model(arguments.folder).rename(names).save(arguments.folder)
-    printing.print_topics(renamed.records())
-    if fewer := len(old.merged_names) - len(renamed.merged_names):
-        print(f"\nMerged {fewer + 1} topics into {arguments.to!r}.")
+        model = load_model(arguments.folder)
+        model = model.undo_rename() if arguments.undo else model.rename(names)
+        model.save(arguments.folder)
+    printing.print_topics(new.records())
+    if (fewer := len(old.merged_names) - len(new.merged_names)) > 0:
+        print(f"\nMerged {fewer + 1} topics into {arguments.to!r}. rename --undo parts them again.")
 
 
 def report(arguments: Namespace) -> None:

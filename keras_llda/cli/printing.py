@@ -23,11 +23,16 @@ def print_table(rows: Sequence[Sequence[Any]]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def print_topics(records: list[dict[str, Any]]) -> None:
+def print_topics(records: list[dict[str, Any]], with_examples: bool = False) -> None:
+    """Topics without words show their examples in any case."""
     shown = "words" if any(record["words"] for record in records) else "examples"
     joint = " " if shown == "words" else ", "
-    rows = [(r["topic"], f"{r['share']:6.1%}", joint.join(r[shown])) for r in records]
-    print_table([("topic", " share", shown), *rows])
+    rows = [("topic", " share", shown)]
+    for record in records:
+        rows.append((record["topic"], f"{record['share']:6.1%}", joint.join(record[shown])))
+        if with_examples and shown == "words":
+            rows += [("", "", f"> {example}") for example in record["examples"]]
+    print_table(rows)
 
 
 def print_training(description: Description) -> None:

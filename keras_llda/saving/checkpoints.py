@@ -18,9 +18,8 @@ import numpy as np
 from keras_llda import folders, locks, scratch
 from keras_llda.errors import InputError
 from keras_llda.files import replacing_file
-from keras_llda.saving.folder import Description, read_description, write_folder
+from keras_llda.saving.folder import FORMAT_VERSION, Description, read_description, write_folder
 
-FORMAT_VERSION = 1
 _SPOOL = "spool-"
 _RUN = r"[0-9a-f]{16}(-[0-9a-f]{8})?"  # a fingerprint, and a mark among runs that share it
 _OWN_NAME = re.compile(rf"checkpoint-{_RUN}\.npz|model(-{_RUN})?|{_SPOOL}[0-9a-f]+")

@@ -22,6 +22,7 @@ class Table(NamedTuple):
     raw: Corpus
     classes: Classes
     encoder: str  # a fingerprint of the pretrained network or the word vectors
+    embed: Embedder | None  # what gave `raw` its vectors
     census: Census | None = None  # of all documents, if `raw` is only a sample
     numbers: np.ndarray | None = None  # then, the number there of each document of `raw`
     vector: str | None = None  # what the model will call `columns.vector`, which may be a path
@@ -49,10 +50,10 @@ def read_training_table(
         raw, numbers = draw_sample(census, settings.sample_size, settings.seed)
         vector = columns.vector and data.name_to_remember(columns.vector)
         if len(raw.rows) < census.sizes.sum():
-            return Table(columns, raw, census.classes, encoder, census, numbers, vector)
-        return Table(columns, raw, census.classes, encoder, vector=vector)
+            return Table(columns, raw, census.classes, encoder, embed, census, numbers, vector)
+        return Table(columns, raw, census.classes, encoder, embed, vector=vector)
     labels = columns.labels(data)
     classes = classify({cells.column: cells.counts() for cells in filter(None, labels)})
     numbers_by_row = (cells and cells.numbers(classes.numbers) for cells in labels)
     raw = columns.corpus(data, *numbers_by_row)
-    return Table(columns, embed(raw) if embed else raw, classes, encoder)
+    return Table(columns, embed(raw) if embed else raw, classes, encoder, embed)

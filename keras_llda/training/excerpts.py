@@ -12,7 +12,7 @@ import regex
 import tensorflow as tf
 from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.splits import originals, random_fold, with_copies
@@ -32,9 +32,10 @@ _MOST_WORDS, _MOST_CHARACTERS = 24, 2000
 _MOST_MEASURED = 2000
 # Where no spaces are written, two characters are about a word.
 _WORD = regex.compile(rf"(?:{CHARACTER.pattern}){{1,2}}|\S+")
-# This share of ordinary texts is doubted for its unknown words, and this one weakened as short.
-_DOUBTED, _WEAKENED = 0.03, 0.1
-_USUAL_EXPONENT, _EXPONENT_SPREAD, _ENOUGH_SPREAD = 0.5, 0.5, 1.0
+# This share of ordinary texts is doubted for its unknown words.
+_DOUBTED = 0.03
+_USUAL_EXPONENT, _EXPONENT_SPREAD, _ENOUGH_SPREAD = 0.4, 0.5, 1.0
+_BRIER_WEIGHT = 2.0  # about what makes it a log likelihood
 
 
 class Excerpts(NamedTuple):
@@ -65,7 +66,8 @@ class EvidenceFitter:
         cut = Corpus.from_rows([_excerpt(text, rng) for text in raw.items[texts]], None, labels)
         if self.network.encoder is not self._head:  # It is fine-tuned, and reads raw texts.
             return Excerpts(self.network.encoder.prepare(cut), sources)
-        cut = self.material.embed(cut) if self.material.embed else cut
+        if embed := self.material.embed:
+            cut = embed._replace(verbose=False)(cut)
         return Excerpts(self._head._prepare(cut, self._as_new(cut.items, fold.held_out)), sources)
 
     def observe(self, excerpts: Excerpts, fold: Fold, by_labels: bool) -> Arrays:
@@ -109,11 +111,11 @@ class EvidenceFitter:
 
         def cost(standard: np.ndarray) -> float:
             t = strength(evidence, *unpack(standard)).numpy()
-            beliefs = log_softmax(t * scales[kind] * logits + offsets[kind], axis=1)
-            return standard @ standard / 2 - (targets * beliefs).sum(dtype=float)
+            beliefs = softmax(t * scales[kind] * logits + offsets[kind], axis=1)
+            # The Brier loss: the log loss would let hopeless excerpts make the others too sure.
+            return standard @ standard / 2 + _BRIER_WEIGHT * np.square(beliefs - targets).sum()
 
-        options = {"xatol": 0.02, "fatol": 0.1}
-        options |= {"initial_simplex": [[0, 0], [-0.5, 0], [0, 0.5]]}
+        options = {"xatol": 0.02, "fatol": 0.1, "initial_simplex": [[0, 0], [-0.5, 0], [0, 0.5]]}
         bounds = [(-4, 0), (-6, 3)]
         return unpack(
             minimize(cost, [0, 0], method="Nelder-Mead", bounds=bounds, options=options).x
@@ -124,7 +126,7 @@ class EvidenceFitter:
         return {"document": logits, "document_evidence": evidence.document}
 
     def _measure_usual(self) -> tuple[float, float]:
-        """Returns the amount and the known share that nearly all new texts of this kind reach."""
+        """Returns a new text's median amount, and the known share that nearly all reach."""
         raw, families = self.material.raw, self.material.families
         documents = originals(np.arange(raw.num_documents), families)
         fold = next(iter(random_fold(documents, self.seed)), documents[:0])
@@ -135,7 +137,7 @@ class EvidenceFitter:
         if not len(known):
             return 1.0, 0.0
         shares = known / (known + unknown)
-        return np.quantile(amounts, _WEAKENED), np.quantile(shares, _DOUBTED)
+        return np.median(amounts), np.quantile(shares, _DOUBTED)
 
     def _as_new(self, texts: np.ndarray, held_out: np.ndarray) -> TermCounts:
         """Counts terms as if the vocabulary had been chosen without the documents `held_out`."""

@@ -47,7 +47,9 @@ class Search:
         self.table, self.log_dir, raw = table, log_dir, table.raw
         self.settings = Settings(**settings._as_json())
         name_topics(table, settings)
-        self.material = Material.for_training(table.columns, raw, settings)
+        self.material = Material.for_training(table.columns, raw, settings)._replace(
+            embed=table.embed
+        )
         self.study = open_study(journal, table, settings)
         self._picks_topics = settings.num_topics is None and not (
             raw.supervised.any() or isinstance(settings.prior, dict)
