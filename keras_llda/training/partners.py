@@ -12,12 +12,14 @@ from keras_llda.training.material import Material
 from keras_llda.training.predictions import Predictor
 
 _FEWEST_PAIRS, _MOST_PAIRS, _MOST_CELLS = 20, 2000, 2**19
-_MOST_SEARCHED = 20_000
+_MOST_SEARCHED, _MOST_NEIGHBOURS = 20_000, 1000
+# Neighbours are this share of an average topic. The very nearest would agree with any partition.
+_NEAR = 0.5
 _SCALES = np.geomspace(1 / 32, 32, 31)
 
 
 def calibrate_alone(network: LogisticLDA, corpus: Corpus, material: Material, seed: int) -> None:
-    """An item's partner is another of its document or, without groups, its nearest neighbour."""
+    """An item's partner is another of its document or, without groups, one of its neighbours."""
     rng = np.random.default_rng(seed)
     families = material.copies.items if material.copies else None
     items = originals(np.flatnonzero(corpus.weights > 0), families)
@@ -27,7 +29,8 @@ def calibrate_alone(network: LogisticLDA, corpus: Corpus, material: Material, se
     pairs = _within_documents(corpus, items, rng)[:most]
     if len(pairs) < _FEWEST_PAIRS:
         features = corpus.items if material.raw.vectors is None else material.raw.vectors
-        pairs = _neighbours(features, rng.permutation(items)[:_MOST_SEARCHED], most)
+        items = rng.permutation(items)[:_MOST_SEARCHED]
+        pairs = _neighbours(features, items, network.num_topics, most, rng)
     logits = Predictor(network, lambda *_: {}).items(corpus.singles(pairs.ravel())).logits
     scales = network.calibration.scales.numpy()
     scales[-1], _ = best_agreement(logits.reshape(len(pairs), 2, -1).astype(float), _SCALES)
@@ -42,10 +45,17 @@ def _within_documents(corpus: Corpus, items: np.ndarray, rng: np.random.Generato
 
 
 def _neighbours(
-    features: np.ndarray | sparse.csr_array, items: np.ndarray, most: int
+    features: np.ndarray | sparse.csr_array,
+    items: np.ndarray,
+    num_topics: int,
+    most: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     points = features[items]
     if not sparse.issparse(points):
         points = points - points.mean(axis=0)
-    search = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(points)
-    return items[search.kneighbors(points[:most], return_distance=False)]
+    count = int(np.clip(_NEAR * len(items) / num_topics, 1, _MOST_NEIGHBOURS))
+    search = NearestNeighbors(n_neighbors=1 + count, algorithm="brute").fit(points)
+    nearest = search.kneighbors(points[:most], return_distance=False)
+    rows = np.arange(len(nearest))
+    return items[np.column_stack([rows, nearest[rows, 1 + rng.integers(count, size=len(rows))]])]
