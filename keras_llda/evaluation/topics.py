@@ -168,7 +168,9 @@ def _is_short(word: str) -> bool:
 
 def _joined(first: list[list[str]], second: list[list[str]]) -> list[list[str]]:
     """Joins each topic's examples. Either may have no topics at all."""
-    return [_interleave(pair) for pair in itertools.zip_longest(first, second, fillvalue=[])]
+    if not (first and second):
+        return first or second
+    return [_interleave(pair) for pair in zip(first, second, strict=True)]
 
 
 def _interleave(rankings: Sequence[list[str]]) -> list[str]:

@@ -116,14 +116,10 @@ class Trainer(BaseTrainer):
         by_labels = isinstance(self.judge, LabelJudge)
         folds = make_folds(self.corpus, copies, by_labels, self.plan.seed)[: self._most_folds]
         self._holds_out_copies = copies is not None
-        self._folds = [
-            _Fold(
-                fold,
-                self.judge.prepare(fold.corpus),
-                self._evidence and self._evidence.prepare(fold),
-            )
-            for fold in folds
-        ]
+        self._folds = []
+        for fold in folds:
+            excerpts = self._evidence.prepare(fold) if self._evidence else None
+            self._folds.append(_Fold(fold, self.judge.prepare(fold.corpus), excerpts))
 
     def train(self) -> Outcome:
         if not self._resume():
@@ -176,8 +172,10 @@ class Trainer(BaseTrainer):
         is_countable = getattr(encoder, "dimensions", 0) <= MOST_DIMENSIONS
         if start is None and is_countable and not self.continues:
             start = Start(encoder, self.corpus, {}, self.plan.seed)
+        if start is None:
+            return None
         parts = self.documents.parts(self.documents.usable(NO_DOCUMENTS))
-        return start and start.totals((part.corpus for part in parts), self.plan)
+        return start.totals((part.corpus for part in parts), self.plan)
 
     def _fitter(self) -> Fitter:
         return Fitter(self.plan, self.documents, self.network, self.checkpointer.strategy)
