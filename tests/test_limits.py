@@ -1,11 +1,13 @@
+import resource
+
 import keras
 import numpy as np
 import pandas as pd
 import pytest
 
-from keras_llda import InputError, LogisticLDA, TopicModel, limits
+from keras_llda import InputError, LogisticLDA, TopicModel, limits, ram
 from keras_llda.classic import LDA, CountEncoder, GibbsSampler
-from keras_llda.encoders import WordEncoder
+from keras_llda.encoders import WordEncoder, vocabulary
 from keras_llda.objectives import Online
 from keras_llda.training.material import Material
 from tests.planted import planted
@@ -15,7 +17,9 @@ COLUMNS = {"text": "text", "group_by": "author", "verbose": False}
 
 @pytest.fixture
 def memory(monkeypatch):
-    return lambda size: monkeypatch.setattr(limits, "machine_memory", lambda: size)
+    return lambda size: monkeypatch.setattr(
+        limits, "free_memory", lambda: ram.Memory(size, "this machine")
+    )
 
 
 def test_a_table_must_fit_the_limit_and_the_machine(memory):
@@ -24,7 +28,7 @@ def test_a_table_must_fit_the_limit_and_the_machine(memory):
     with pytest.raises(InputError, match="100,000,000 documents × 201 topics is past the limit"):
         limits.check_table("", documents=np.int32(10**8), topics=np.int32(201))
     memory(15 * 10**9)
-    with pytest.raises(InputError, match=r"16.0 GB, and this machine has 15.0 GB. Do less."):
+    with pytest.raises(InputError, match=r"16.0 GB, and this machine leaves 15.0 GB. Do less."):
         limits.check_table("Do less.", documents=10**8, topics=40)
 
 
@@ -59,6 +63,48 @@ def test_a_prediction_is_refused_too(memory, tmp_path):
         model.predict(planted().assign(author=1))
     with pytest.raises(InputError, match="90 documents × 3 topics"):
         model.predict(tmp_path / "posts.csv")
+
+
+@pytest.mark.parametrize(
+    ("groups", "file"),
+    [
+        ("0::/jobs/mine", "jobs/memory.max"),
+        ("0::/", "memory.max"),
+        ("5:cpu:/other\n4:memory:/docker/abc", "memory/memory.limit_in_bytes"),
+    ],
+)
+def test_a_containers_limit_is_seen(monkeypatch, tmp_path, groups, file):
+    monkeypatch.setattr(ram, "_PROCESS", tmp_path)
+    monkeypatch.setattr(ram, "_GROUPS", tmp_path)
+    (tmp_path / "cgroup").write_text(groups)
+    for name, size in (("jobs/mine/memory.max", "max\n"), (file, "500000000\n")):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(size)
+    with pytest.raises(InputError, match=r"0.8 GB, and the container's limit leaves 0.5 GB"):
+        limits.check_table("", documents=10**7, topics=20)
+
+
+@pytest.mark.parametrize(("kind", "flag"), [(resource.RLIMIT_AS, "v"), (resource.RLIMIT_DATA, "d")])
+def test_ulimit_is_seen_less_what_is_taken(monkeypatch, kind, flag):
+    def getrlimit(asked):
+        return (10**8 if asked == kind else resource.RLIM_INFINITY), resource.RLIM_INFINITY
+
+    monkeypatch.setattr(resource, "getrlimit", getrlimit)
+    with pytest.raises(InputError, match=f"ulimit -{flag} leaves 0.0 GB"):
+        limits.check_table("", documents=1000, topics=20)
+
+
+def test_topics_times_terms_is_checked_before_training(memory):
+    memory(500_000)
+    with pytest.raises(InputError, match=r"20 topics × [\d,]+ features, for 90 documents"):
+        TopicModel().fit(planted(), **COLUMNS)
+
+
+def test_many_classes_get_fewer_terms(monkeypatch):
+    monkeypatch.setattr(vocabulary, "MOST_WEIGHTS", 300)
+    model = TopicModel(epochs=0).fit(planted(), **COLUMNS, label="label")
+    assert len(model.network.encoder.terms) == 100
+    assert model.evaluate(planted(seed=1))["document_accuracy"] > 0.9
 
 
 def test_very_long_vectors_are_refused():

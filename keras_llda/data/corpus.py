@@ -95,7 +95,7 @@ class Corpus:
         kept = np.arange(offsets[-1]) + np.repeat(self.offsets[documents] - offsets[:-1], sizes)
         return self._of_items(kept, offsets, self.labels[documents])
 
-    def singles(self, items: np.ndarray) -> Self:
+    def _singles(self, items: np.ndarray) -> Self:
         """Returns those items, each as a document."""
         labels = self.labels[self.item_documents[items]]
         return self._of_items(items, np.arange(len(items) + 1), labels)

@@ -21,6 +21,8 @@ NONE = -1
 _LEAST_SHARED, _LEAST_VOTES = 0.55, 0.15
 # Two short texts may be alike by chance, so below this many marks they must be the same.
 _FEWEST_RUNS, _MOST_RUNS = 9, 96
+# A long footer makes no copies. Families that are as large are for `repeats` to find.
+_BOILERPLATE_TEXTS, _BOILERPLATE_SHARE = 30, 0.02
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 # A vector's marks are the sides of some random planes that it lies on.
 _BANDS, _PLANES = 4, (16, 32, 64)
@@ -79,17 +81,22 @@ def _families(links: np.ndarray, count: int) -> np.ndarray:
 
 
 class _Index:
-    """Knows the first row with each mark. A mark weighs more the rarer it is."""
+    """Knows the first row with each mark. A mark weighs more the rarer it is.
 
-    def __init__(self, marks: Marks, count: int) -> None:
+    Args:
+        most_rows: A mark that more rows have weighs nothing.
+    """
+
+    def __init__(self, marks: Marks, count: int, most_rows: float = np.inf) -> None:
         rows, hashes = marks
         codes, distinct = pd.factorize(hashes)
         self._hashes = pd.Index(distinct)
         held = _table(rows, codes, (count, len(distinct)))
         frequencies = np.bincount(held.indices, minlength=len(distinct))
         # A mark that one row has is no rarer than one that a copy shares with it.
-        self._weights = np.log1p(count / np.maximum(frequencies, 2)).astype(np.float32)
-        self._rarest = np.log1p(count / 2)
+        rarities = np.log((count + 2) / np.maximum(frequencies, 2))
+        self._weights = (rarities * (frequencies <= most_rows)).astype(np.float32)
+        self._rarest = np.log((count + 2) / 2)
         firsts = np.full(len(distinct), count)
         np.minimum.at(firsts, codes, rows)
         self._firsts = _table(np.arange(len(distinct)), firsts, (len(distinct), count))
@@ -104,7 +111,7 @@ class _Index:
 
     def _shares(self, held: sparse.csr_array, unknown: np.ndarray) -> sparse.csr_array:
         """Gives each mark its share of its row's weight."""
-        totals = held @ self._weights + self._rarest * unknown
+        totals = held @ self._weights + self._rarest * unknown + 1e-9
         held.data = self._weights[held.indices] / np.repeat(totals, np.diff(held.indptr))
         return held.astype(np.float32)
 
@@ -131,7 +138,9 @@ class _Texts:
     """Copies have the same words, in any order. Near copies share most runs of up to three."""
 
     def __init__(self, texts: Texts) -> None:
-        self._indexes = [_Index(marks, len(texts)) for marks in _text_marks(texts)]
+        bags, runs = _text_marks(texts)
+        boilerplate = max(_BOILERPLATE_TEXTS, _BOILERPLATE_SHARE * len(texts))
+        self._indexes = _Index(bags, len(texts)), _Index(runs, len(texts), boilerplate)
         self.links = np.hstack([index.alike(index.rows) for index in self._indexes])
 
     def find(self, texts: Texts) -> np.ndarray:

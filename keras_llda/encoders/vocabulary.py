@@ -18,7 +18,7 @@ from keras_llda.errors import InputError, TopicWarning
 MOST_TERMS = 200_000
 MOST_TERMS_WITHOUT_LABELS = 20_000
 # Training holds about ten tables of [terms, topics], so with many topics there are fewer terms.
-MOST_WEIGHTS = 50_000_000
+MOST_WEIGHTS = 40_000_000
 _LONGEST_WORD = 50
 _FEWEST_DOCUMENTS, _LARGE_DOCUMENT = 50, 50
 

@@ -11,6 +11,7 @@ from keras_llda.ops.evidence import LEAST_TRUST, Evidence, doubted, strength, tr
 from keras_llda.ops.memory import StreamStep
 
 _DOCUMENT, _ITEM, _ALONE = range(3)
+Update = Callable[[tf.Tensor, tf.Tensor], StreamStep]
 
 
 class Calibration(Float32Layer):
@@ -31,13 +32,14 @@ class Calibration(Float32Layer):
 
     def stream(
         self,
-        update: Callable[[tf.Tensor], StreamStep],
+        update: Update,
+        logits: tf.Tensor,
         weights: tf.Tensor,
         counts: tf.Tensor,
         evidence: Evidence,
     ) -> StreamStep:
-        """Calibrates `update(weights)`, which adds new items to `counts`."""
-        step = update(weights)
+        """Calibrates `update(logits, weights)`, which adds new items to `counts`."""
+        step = update(logits, weights)
         document = self._scaled(_DOCUMENT, step.document)
         return StreamStep(step.counts, document, self._scaled(_ITEM, step.item))
 
@@ -89,20 +91,21 @@ class EvidenceCalibration(Calibration):
 
     def stream(
         self,
-        update: Callable[[tf.Tensor], StreamStep],
+        update: Update,
+        logits: tf.Tensor,
         weights: tf.Tensor,
         counts: tf.Tensor,
         evidence: Evidence,
     ) -> StreamStep:
-        """The caller keeps only counts, so a text adds t · q of its weight to them.
+        """The caller keeps only counts, so a text adds t times its logits, with weight q.
 
-        Answers are then doubted until the counts are worth one text.
+        Answers are then doubted until the counts are worth one trusted text.
         """
         t, q = self._factors(evidence.document[:, None] if self.of_words else evidence.item)
-        worth = (t * q)[..., 0]
-        step = super().stream(update, worth * weights, counts, evidence)
+        trusted = q[..., 0] * weights
+        step = super().stream(update, t * logits, trusted, counts, evidence)
         before = tf.reduce_sum(counts, axis=1, keepdims=True)
-        texts = worth if self.of_words else worth * weights
+        texts = q[..., 0] * tf.sign(evidence.size)[:, None] if self.of_words else trusted
         by_item = tf.clip_by_value(before + tf.cumsum(texts, axis=1), LEAST_TRUST, 1)
         in_all = tf.clip_by_value(before + tf.reduce_sum(texts, 1, keepdims=True), LEAST_TRUST, 1)
         item = doubted(step.item, by_item[..., None])

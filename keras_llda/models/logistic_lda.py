@@ -1,5 +1,6 @@
 """Logistic LDA as a Keras model."""
 
+import functools
 import os
 from collections.abc import Sequence
 from typing import Any, Self
@@ -231,7 +232,8 @@ class LogisticLDA(DistributedModel):
         sizes = tf.broadcast_to(tf.cast(document_size, tf.float32), shape[:1])
         settings = self.document_beliefs.get_settings()
         step = self.calibration.stream(
-            lambda weights: memory.stream(batch.logits, weights, counts, sizes, **settings),
+            functools.partial(memory.stream, counts=counts, sizes=sizes, **settings),
+            batch.logits,
             batch.weights,
             counts,
             Evidence.of(batch.logits, batch.weights, batch.evidence),

@@ -16,7 +16,7 @@ from keras_llda.settings import Settings
 from keras_llda.streaming.table import Table
 
 # Peaks, for each topic. A weight has copies in the start, the optimiser and the checkpoints.
-_WEIGHT_BYTES, _DOCUMENT_BYTES, _BATCH_BYTES = 36, 12, 32
+_WEIGHT_BYTES, _DOCUMENT_BYTES, _BATCH_BYTES = 28, 12, 32
 
 
 def check_training(encoder: LinearEncoder, corpus: Corpus) -> None:

@@ -84,7 +84,6 @@ class LabelJudge:
 
         Where one level has no labels, the other's stand in for them.
         """
-        beliefs = self._predict(corpus)
         one_hot = np.eye(len(self.shares) + 1, dtype=np.float32)[:, :-1]  # row −1 is all zeros
         targets, item_labels = one_hot[corpus.labels], corpus.item_labels
         documents = corpus.labels != UNKNOWN
@@ -96,13 +95,14 @@ class LabelJudge:
             item_labels = corpus.labels[corpus.item_documents]
         items = np.flatnonzero((item_labels != UNKNOWN) & (corpus.weights > 0))
         items = items[:: 1 + len(items) * len(self.shares) // _MOST_ITEM_CELLS]
+        beliefs = self._predict(corpus, items)
         documents = targets.any(axis=1) & (corpus.masses > 0)
         return {
             "document": beliefs["document"][documents],
             "document_targets": targets[documents],
             "document_is_own": is_own["document"][documents],
-            "item": beliefs["item"][items],
-            "item_alone": beliefs["item_alone"][items],
+            "item": beliefs["item"],
+            "item_alone": beliefs["item_alone"],
             "item_targets": one_hot[item_labels[items]],
             "item_is_own": is_own["item"][items],
             "item_may_stray": (~is_own["item"] & (corpus.sizes > 1)[corpus.item_documents])[items],

@@ -31,7 +31,7 @@ def calibrate_alone(network: LogisticLDA, corpus: Corpus, material: Material, se
         features = corpus.items if material.raw.vectors is None else material.raw.vectors
         items = rng.permutation(items)[:_MOST_SEARCHED]
         pairs = _neighbours(features, items, network.num_topics, most, rng)
-    logits = Predictor(network, lambda *_: {}).items(corpus.singles(pairs.ravel())).logits
+    logits = Predictor(network, lambda *_: {}).items(corpus._singles(pairs.ravel())).logits
     scales = network.calibration.scales.numpy()
     scales[-1], _ = best_agreement(logits.reshape(len(pairs), 2, -1).astype(float), _SCALES)
     network.calibration.scales.assign(scales)

@@ -47,7 +47,11 @@ class Predictor:
         self._encode: Any = None
         self._infer: Any = None
 
-    def __call__(self, corpus: Corpus) -> Arrays:
+    def __call__(self, corpus: Corpus, items: np.ndarray | None = None) -> Arrays:
+        """`items` are the only ones to keep results for. By default, all."""
+        items = np.arange(len(corpus.weights)) if items is None else items
+        places = np.full(len(corpus.weights), -1)
+        places[items] = np.arange(len(items))
         if self._infer is None:
             self._infer = traced(
                 self._apply,
@@ -59,14 +63,15 @@ class Predictor:
         for rows, (logits, weights, evidence) in self.documents(corpus):
             steps = np.arange(weights.shape[1])
             real = steps < rows.sizes[:, None]
-            items = (rows.starts[:, None] + steps)[real]
+            own = places[(rows.starts[:, None] + steps)[real]]
+            real[real] = own >= 0
             for name, tensor in self._infer(logits, weights, evidence).items():
                 by_document = name.startswith("document")
                 values = tensor.numpy() if by_document else tensor.numpy()[real]
                 if name not in results:
-                    length = corpus.num_documents if by_document else len(corpus.weights)
+                    length = corpus.num_documents if by_document else len(items)
                     results[name] = np.empty((length, *values.shape[1:]), values.dtype)
-                results[name][rows.documents if by_document else items] = values
+                results[name][rows.documents if by_document else own[own >= 0]] = values
         return results
 
     def _apply(

@@ -16,7 +16,7 @@ import keras
 import numpy as np
 import pandas as pd
 
-from keras_llda import Corpus, LogisticLDA, TopicModel, document_batches, item_batches
+from keras_llda import Corpus, LogisticLDA, TopicModel, document_batches, item_batches, load
 from keras_llda.classic import LDA, CountEncoder, GibbsSampler, VariationalEM
 from keras_llda.encoders import TextEncoder
 from keras_llda.objectives import Discriminative, Online, Variational
@@ -54,7 +54,8 @@ RESUMED = {"objective": "online", "epochs": 2}, {"text": "text", **GROUPED}
 def table(seed):
     frame = with_vectors(planted((5, 5, 5), items=3, seed=seed), seed=seed)
     for position, text in enumerate(HARD_TEXTS):
-        frame.loc[frame["label"] == ("birds", "cars", "food")[position % 3], "text"] += " " + text
+        own = frame["label"] == ("birds", "cars", "food")[position % 3]
+        frame.loc[own & (frame.index % 3 == position // 3), "text"] += " " + text
     photos = boards(seed=seed)["image"]
     return frame.assign(image=photos[: len(frame)].tolist())
 
@@ -117,12 +118,14 @@ def main(folder):
     presets.save_text_preset("bert")
     presets.save_image_preset("dino", "DINOV2")
     for kind, (settings, columns) in FOLDERS.items():
-        model = TopicModel(epochs=2, **settings).fit(training, **columns, verbose=False)
+        model = TopicModel(epochs=2, keep_examples=kind == "texts", **settings).fit(
+            training, **columns, verbose=False
+        )
         if kind == "discovered":
             model.rename({0: "première", 1: "première"})
         model.save(folder / kind)
         store_answers(model, test, folder / kind)
-        model.topics().astype({"topic": str}).to_json(
+        load(folder / kind).topics().astype({"topic": str}).to_json(
             folder / f"{kind}.topics.json", orient="records"
         )
         if kind == "words":

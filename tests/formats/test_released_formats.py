@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import keras_llda
+from keras_llda.encoders import vocabulary
 from keras_llda.saving.folder import FORMAT_VERSION
 from tests.formats import make
 
@@ -58,6 +59,22 @@ def test_a_keras_file_with_its_training_state(stored, kind):
     with np.load(stored / f"{kind}.npz") as expected:
         for name, values in expected.items():
             assert_allclose(found[name], values, atol=1e-4, err_msg=name)
+
+
+def test_further_training_of_a_stored_model(stored):
+    model = keras_llda.load(stored / "texts")
+    model.partial_fit(make.table(2), verbose=False)
+    assert model.evaluate(make.table(3))["document_accuracy"] > 0.8
+
+
+def test_a_checkpoint_with_more_terms_than_are_now_kept(stored, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(vocabulary, "MOST_WEIGHTS", 3 * 150)
+    folder = shutil.copytree(stored / "checkpoint", tmp_path / "checkpoint")
+    settings, columns = make.RESUMED
+    training = pd.read_parquet(stored / "training.parquet")
+    model = keras_llda.TopicModel(**settings).fit(training, **columns, checkpoint_dir=folder)
+    assert "Resuming" in capsys.readouterr().err
+    assert model.evaluate(training)["document_accuracy"] > 0.9
 
 
 def test_a_checkpoint(stored, tmp_path, capsys):
