@@ -54,9 +54,10 @@ def test_one_class_at_a_time_teaches_as_much_as_all_at_once(model):
     assert accuracy(in_turn) == pytest.approx(accuracy(at_once), abs=0.015)
 
 
-def test_given_epochs_are_not_spent_on_one_class(model):
+@pytest.mark.parametrize("new", [one_class(1), table((60, 60, 60), 1)], ids=["one", "all but one"])
+def test_given_epochs_are_not_spent_where_classes_are_missing(model, new):
     with pytest.warns(TopicWarning, match="few or none of the topic.*without any epoch"):
-        further = copy_of(model).set_params(epochs=5).partial_fit(one_class(1), verbose=False)
+        further = copy_of(model).set_params(epochs=5).partial_fit(new, verbose=False)
     assert accuracy(further) > accuracy(model) - 0.01
 
 

@@ -52,4 +52,4 @@ def trust(evidence: tf.Tensor, least_share: tf.Tensor) -> tf.Tensor:
 def doubted(logits: tf.Tensor, trust: tf.Tensor) -> tf.Tensor:
     """Returns the logits of q · softmax(logits) + (1 − q) / K."""
     mixed = trust * tf.nn.softmax(logits) + (1 - trust) / logits.shape[-1]
-    return tf.where(trust < 1, tf.math.log(mixed), logits)
+    return tf.where(trust < 1, tf.math.log(mixed + 1e-30), logits)

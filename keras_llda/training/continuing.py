@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binom
 
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.labels import Classes, Name, Spellings, name_key
@@ -26,8 +27,10 @@ from keras_llda.training.plan import make_plan
 from keras_llda.training.start import FurtherStart
 from keras_llda.training.trainer import Trainer
 
-# New documents are a fair sample if the average topic has this much of its earlier share in them.
+# In a fair sample, the average topic has this much of its earlier share,
 _FAIR = 0.7
+# and none has less than this much, beyond that chance.
+_SCARCE, _CHANCE = 0.25, 0.05
 
 
 def known_classes(topics: TopicTable, columns: Spellings) -> Classes:
@@ -89,9 +92,10 @@ def _scarce_topics(network: LogisticLDA, corpus: Corpus, topics: TopicTable) -> 
     before = np.bincount(merged, topics.sizes) / sum(topics.sizes)
     now = np.bincount(found[found != UNKNOWN], minlength=len(before))
     kept = np.minimum((now / now.sum() + 1e-9) / (before + 1e-9), 1)
-    if kept.mean() >= _FAIR:
-        return []
-    return [topics.merged_names[topic] for topic in np.flatnonzero(kept < _FAIR)]
+    is_scarce = binom.cdf(now, now.sum(), _SCARCE * before) < _CHANCE
+    if kept.mean() < _FAIR:
+        is_scarce |= kept < _FAIR
+    return [topics.merged_names[topic] for topic in np.flatnonzero(is_scarce)]
 
 
 def _copy(encoder: LinearEncoder, material: Material, grow: bool) -> LinearEncoder:

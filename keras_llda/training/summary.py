@@ -38,7 +38,10 @@ class Summarizer:
         self, network: LogisticLDA, material: Material, corpus: Corpus, mixes: bool = False
     ) -> None:
         self.network, self.material, self.corpus, self.mixes = network, material, corpus, mixes
-        self._answer = Answerer(sibling(network, topic_names=None))
+        unmerged = sibling(network, topic_names=None)
+        if unmerged.follows_evidence:  # A short text's words belong to its topic all the same.
+            unmerged.calibration.exponent.assign(0)
+        self._answer = Answerer(unmerged)
         # A row of the table is an item if it is in a group, and else a document.
         self._level = "document" if material.columns.group_by is None else "item"
         # Labelled copies are trained on, but a topic is not described by them.

@@ -51,7 +51,7 @@ def test_the_command_line_page_has_the_commands_and_their_flags(site):
     assert "--num-topics" in read(site / "cli.html")
 
 
-@pytest.mark.parametrize("name", ["README.md", "saved_models/README.md"])
+@pytest.mark.parametrize("name", ["README.md", "CHANGELOG.md", "saved_models/README.md"])
 def test_links_into_the_manual_lead_somewhere(site, name):
     page = ROOT / name
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)#?([^)]*)\)", read(page))
