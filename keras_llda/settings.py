@@ -55,8 +55,8 @@ def _listed(value: Any) -> Any:
 def without_paths(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Returns settings to store. A path may name a person or a project."""
     name = os.fspath(settings.get("encoder") or "")
-    # A preset is a bare name, which is no secret even where a folder has it.
-    is_local = "://" not in name and (os.sep in name or name.startswith("~"))
+    is_path = os.sep in name or os.path.exists(name) or Settings(encoder=name)._word_vectors  # noqa: PTH110
+    is_local = is_path and "://" not in name
     return {**settings, "encoder": LOCAL_ENCODER} if is_local else dict(settings)
 
 

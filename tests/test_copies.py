@@ -52,6 +52,12 @@ def test_near_copies_are_of_one_family_and_other_texts_are_not(edit):
     assert families.tolist() == [*range(300), *range(300)]
 
 
+def test_short_texts_that_differ_in_a_name_and_an_id_are_copies():
+    texts = [" ".join(text.split()[:3]) for text in unlearnable(100)["text"]] * 2
+    filled = [f"user{row} {text} 9{row}" for row, text in enumerate(texts)]
+    assert Copies(Corpus.from_rows(filled)).documents.tolist() == [*range(100), *range(100)]
+
+
 @pytest.mark.parametrize("count", [20, 300])
 def test_a_long_footer_makes_no_family(count):
     footer = " ".join(unlearnable(10, seed=1)["text"])

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import keras_llda
 from keras_llda import TopicModel, TopicWarning
-from tests.planted import planted, with_vectors
+from tests.planted import long_texts, planted, with_vectors
 
 FORMAT_1 = Path(__file__).parent / "formats" / "1"
 pytestmark = pytest.mark.filterwarnings("error::keras_llda.TopicWarning")
@@ -59,6 +59,17 @@ def test_given_epochs_are_not_spent_where_classes_are_missing(model, new):
     with pytest.warns(TopicWarning, match="few or none of the topic.*without any epoch"):
         further = copy_of(model).set_params(epochs=5).partial_fit(new, verbose=False)
     assert accuracy(further) > accuracy(model) - 0.01
+
+
+@pytest.mark.parametrize("sizes", [(200, 1, 1), (200, 200, 200)])
+def test_discovered_topics_are_not_forgotten_either(sizes):
+    model = TopicModel(num_topics=3).fit(long_texts((100,) * 3, 0.25)["text"], verbose=False)
+    test = long_texts((500,) * 3, 0.25, seed=1)
+    before = model.evaluate(test, label="label")["document_purity"]
+    new = long_texts(sizes, 0.25, seed=2)
+    after = model.partial_fit(new["text"], verbose=False).evaluate(test, label="label")
+    assert before > 0.85
+    assert after["document_purity"] > before - 0.01
 
 
 def test_a_model_without_totals_keeps_its_weights_and_its_examples():

@@ -3,6 +3,7 @@
 import io
 import pickle
 import zipfile
+from pathlib import Path
 
 import keras
 import pandas as pd
@@ -82,6 +83,20 @@ def test_a_copy_of_a_text_is_no_second_document(kind, tmp_path):
     assert readable(store(model, tmp_path), SECRETS) == []
 
 
+def test_the_gaps_of_a_template_are_hidden_in_its_surplus_copies_too(tmp_path, rng):
+    cards = [str(number) for number in rng.integers(10**15, 10**16, 60)]
+    notices = [f"Dear customer your payment with the card {n} has been received" for n in cards]
+    frame = pd.concat([planted(items=1), pd.DataFrame({"text": notices})])
+    model = TopicModel(epochs=0).fit(frame, text="text", label="label", verbose=False)
+    assert readable(store(model, tmp_path), [*cards, "customer"]) == ["customer"]
+
+
+def test_a_text_without_spaces_cannot_be_pieced_together_from_its_pairs():
+    frame = pd.concat([planted(), pd.DataFrame({"text": ["蓝色大象"], "label": ["cars"]})])
+    model = TopicModel(epochs=0).fit(frame, text="text", label="label", verbose=False)
+    assert sorted(model.predict_items(["蓝色大象"])["word"]) == sorted("蓝色大象")
+
+
 def test_further_training_hides_its_own_and_shows_what_has_become_common(model, tmp_path):
     texts = [f"{word} {WORD}" for word in words_of("cars", 6)] + ["aafood vkrtzopl 99887766"]
     further = pickle.loads(pickle.dumps(model))
@@ -118,9 +133,10 @@ def test_examples_come_from_a_table_or_are_kept_on_request(tmp_path, monkeypatch
     assert kept[1][0] in capsys.readouterr().out
 
 
-def test_the_path_of_an_encoder_is_not_stored(tmp_path):
-    vectors = tmp_path / "secret-project" / "vectors.txt"
-    vectors.parent.mkdir()
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_the_path_of_an_encoder_is_not_stored(tmp_path, monkeypatch, is_bare):
+    monkeypatch.chdir(tmp_path)
+    vectors = Path("" if is_bare else tmp_path, "secret-project.txt")
     vectors.write_text("aacars 1 0\naafood 0 1\naabirds 1 1\n")
     model = TopicModel(encoder=vectors, epochs=0)
     assert pickle.loads(pickle.dumps(model)).encoder == vectors

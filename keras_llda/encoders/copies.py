@@ -5,6 +5,7 @@ that were first to have many of its marks, so the time grows with the number of 
 """
 
 import zlib
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,8 @@ _LEAST_SHARED, _LEAST_VOTES = 0.55, 0.15
 _FEWEST_RUNS, _MOST_RUNS = 9, 96
 # A long footer makes no copies. Families that are as large are for `repeats` to find.
 _BOILERPLATE_TEXTS, _BOILERPLATE_SHARE = 30, 0.02
+# So many words that no other text has, such as a name and an id, are taken for a template's gaps.
+_MOST_GAPS = 3
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 # A vector's marks are the sides of some random planes that it lies on.
 _BANDS, _PLANES = 4, (16, 32, 64)
@@ -138,29 +141,39 @@ class _Texts:
     """Copies have the same words, in any order. Near copies share most runs of up to three."""
 
     def __init__(self, texts: Texts) -> None:
-        bags, runs = _text_marks(texts)
+        words = [_words(chunk) for chunk in chunks(texts)]
+        counts = pd.Series(np.concatenate([hashes for _, hashes, _ in words])).value_counts()
+        self._recurring = counts.index[counts > 1]
+        bags, runs = self._marks(words)
         boilerplate = max(_BOILERPLATE_TEXTS, _BOILERPLATE_SHARE * len(texts))
         self._indexes = _Index(bags, len(texts)), _Index(runs, len(texts), boilerplate)
         self.links = np.hstack([index.alike(index.rows) for index in self._indexes])
 
     def find(self, texts: Texts) -> np.ndarray:
-        pairs = zip(self._indexes, _text_marks(texts), strict=True)
+        pairs = zip(self._indexes, self._marks(map(_words, chunks(texts))), strict=True)
         return np.hstack([index.alike(index.read(marks, len(texts))) for index, marks in pairs])
 
+    def _marks(self, chunks: Iterable[tuple[np.ndarray, np.ndarray, int]]) -> tuple[Marks, Marks]:
+        """Returns one mark for all of a text's words, and the marks of its runs."""
+        parts, start = [], 0
+        for rows, words, count in chunks:
+            is_own = self._recurring.get_indexer(words) < 0
+            own, lengths = np.bincount(rows, is_own)[rows], np.bincount(rows)[rows]
+            is_gap = is_own & (own <= _MOST_GAPS) & (2 * own < lengths)
+            rows, words = rows[~is_gap], words[~is_gap]
+            filled, firsts = np.unique(rows, return_index=True)
+            run_rows, runs = _runs(rows, words)
+            parts.append((start + filled, np.add.reduceat(words, firsts), start + run_rows, runs))
+            start += count
+        filled, bags, rows, runs = map(np.concatenate, zip(*parts, strict=True))
+        return (filled, bags), (rows, runs)
 
-def _text_marks(texts: Texts) -> tuple[Marks, Marks]:
-    """Returns one mark for all of a text's words, and the marks of its runs."""
-    parts, start = [], 0
-    for chunk in chunks(texts):
-        terms, numbers, rows = split_words(as_bytes(chunk))
-        words = pd.util.hash_array(terms.to_numpy(zero_copy_only=False), categorize=False)[numbers]
-        filled, firsts = np.unique(rows, return_index=True)
-        bags = np.add.reduceat(words, firsts)
-        run_rows, runs = _runs(rows, words)
-        parts.append((start + filled, bags, start + run_rows, runs))
-        start += len(chunk)
-    filled, bags, rows, runs = map(np.concatenate, zip(*parts, strict=True))
-    return (filled, bags), (rows, runs)
+
+def _words(texts: Texts) -> tuple[np.ndarray, np.ndarray, int]:
+    """Returns each word's text and its hash, and the number of texts."""
+    terms, numbers, rows = split_words(as_bytes(texts))
+    hashes = pd.util.hash_array(terms.to_numpy(zero_copy_only=False), categorize=False)
+    return rows, hashes[numbers], len(texts)
 
 
 def _runs(rows: np.ndarray, words: np.ndarray) -> Marks:

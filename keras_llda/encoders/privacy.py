@@ -2,7 +2,8 @@
 
 Such a word may be a name or a password, yet with labels it is evidence. So it is kept as a hash,
 which recognises the word and does not spell it. A number's hash would give it away to whoever
-tries every number, and pairs would let a text be pieced together, so those are dropped.
+tries every number, and pairs of words or characters would let a text be pieced together, so those
+are dropped.
 """
 
 from collections.abc import Collection
@@ -16,6 +17,7 @@ from scipy import sparse
 from keras_llda.data.corpus import Corpus
 from keras_llda.encoders.counting import TermCounts
 from keras_llda.encoders.tokenizer import as_tensor, hashed, is_word
+from keras_llda.encoders.unspaced import CHARACTER
 from keras_llda.encoders.vocabulary import document_frequencies, select_terms
 
 # A text that so many documents repeat is a stock phrase, and a long number in so many is no secret.
@@ -50,6 +52,7 @@ def hide(terms: np.ndarray, is_private: np.ndarray) -> tuple[np.ndarray, np.ndar
     """Returns the terms to store, and the position in `terms` that each comes from."""
     private = np.flatnonzero(is_private)
     words = private[is_word(terms[private]) & ~_match(terms[private], _NUMBER)]
+    words = words[[term.isascii() or len(CHARACTER.findall(term)) < 2 for term in terms[words]]]
     if is_private.all() and not len(words):
         words = private  # Nothing else would be left of the model.
     # In the order of the hashes, as the alphabet's would hint at the words.

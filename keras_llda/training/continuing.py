@@ -65,7 +65,8 @@ def further_trainer(
     start = None
     if totals is not None:
         sums = np.pad(totals.sums, [(0, encoder.kernel.shape[0] - len(totals.sums)), (0, 0)])
-        start = FurtherStart(encoder, corpus, totals._replace(sums=sums), plan.seed)
+        shares = _unlabelled_shares(copy, corpus)
+        start = FurtherStart(encoder, corpus, totals._replace(sums=sums), shares, plan.seed)
 
     # Gradient steps know only the new documents, and would teach that other topics do not occur.
     notes = []
@@ -82,6 +83,13 @@ def further_trainer(
     trainer = Trainer(copy, material, corpus, settings, plan, start, continues=True, **options)
     trainer.notes += notes
     return trainer
+
+
+def _unlabelled_shares(network: LogisticLDA, corpus: Corpus) -> np.ndarray:
+    """Unless held to these, many new documents of one topic would seep into all the others."""
+    found = Answerer(sibling(network, topic_names=None))(corpus, ("document",))["document"].topics
+    found = found[(found != UNKNOWN) & (corpus.labels == UNKNOWN)]
+    return np.bincount(found, minlength=network.num_topics) + 0.1
 
 
 def _scarce_topics(network: LogisticLDA, corpus: Corpus, topics: TopicTable) -> list[Name]:

@@ -96,8 +96,9 @@ class Material(NamedTuple):
 
     def private_terms(self, terms: np.ndarray) -> np.ndarray:
         """Marks those of `terms` that a stored model must not show."""
-        assert self.terms is not None
-        return private_terms(terms, self.raw, self.terms, self.families, self.public)
+        whole = self.unthinned or self  # A surplus copy may have a name or a number of its own.
+        assert whole.terms is not None
+        return private_terms(terms, whole.raw, whole.terms, self.families, self.public)
 
     def prepared(self, encoder: LinearEncoder) -> Corpus:
         if self.census:  # The rows outside the sample are prepared next, and hold copies too.

@@ -198,11 +198,14 @@ class FurtherStart(Start):
 
     Args:
         earlier: The totals of the documents so far.
+        shares: Of the topics among the new documents without a label.
     """
 
-    def __init__(self, encoder: LinearEncoder, corpus: Corpus, earlier: Totals, seed: int) -> None:
+    def __init__(
+        self, encoder: LinearEncoder, corpus: Corpus, earlier: Totals, shares: np.ndarray, seed: int
+    ) -> None:
         super().__init__(encoder, corpus, {}, seed)
-        self._earlier, self._trained = earlier, encoder.kernel.numpy()
+        self._earlier, self._shares, self._trained = earlier, shares, encoder.kernel.numpy()
 
     def kernel(
         self, documents: np.ndarray, plan: Plan, parts: Iterable[Corpus] | None = None
@@ -213,7 +216,7 @@ class FurtherStart(Start):
         return self._trained + self.estimator.kernel(now.sums, now.covariance, plan) - before
 
     def totals(self, parts: Iterable[Corpus], plan: Plan) -> Totals:
-        new = self._count(parts, self._trained, None, plan)
+        new = self._count(parts, self._trained, self._shares, plan)
         return self._earlier.plus(new.sums, new.covariance)
 
 

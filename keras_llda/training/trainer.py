@@ -148,7 +148,7 @@ class Trainer(BaseTrainer):
         if fault and (by_training or not problems):
             problems = [fault.advice(plan, by_training)]
         if self.continues and self.start is None and epochs == 0 and self.plan.epochs is None:
-            self.notes.append("Training made held-out new documents worse, so the weights stay.")
+            self.notes.append("Training did not help held-out new documents, so the weights stay.")
         if fault is diagnosis.NOT_FINITE and self._diagnose() is diagnosis.NOT_FINITE:
             raise InputError(problems[0])
         return Outcome(plan, verdict, self.notes, problems)
@@ -301,6 +301,9 @@ class Trainer(BaseTrainer):
             # Training is kept unless the start is clearly better.
             best = min(range(1, len(verdicts)), key=lambda epoch: verdicts[epoch].loss, default=0)
             if verdicts[0].beats(verdicts[best]):
+                best = 0
+            # But what a model knows is not risked for a gain that may be luck.
+            if self.continues and not verdicts[best].beats(verdicts[0]):
                 best = 0
         elif (
             verdicts[0].beats(verdicts[best])
