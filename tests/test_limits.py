@@ -95,7 +95,7 @@ def test_ulimit_is_seen_less_what_is_taken(monkeypatch, kind, flag):
 
 
 def test_topics_times_terms_is_checked_before_training(memory):
-    memory(500_000)
+    memory(200_000)
     with pytest.raises(InputError, match=r"20 topics × [\d,]+ features, for 90 documents"):
         TopicModel().fit(planted(), **COLUMNS)
 

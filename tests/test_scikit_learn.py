@@ -46,7 +46,7 @@ def test_joblib_keeps_a_trained_model(model, tmp_path):
     joblib.dump(model, tmp_path / "model.joblib")
     loaded = joblib.load(tmp_path / "model.joblib")
     assert loaded.get_params() == model.get_params()
-    pd.testing.assert_frame_equal(loaded.topics(), model.topics())
+    pd.testing.assert_frame_equal(loaded.topics(table=TEST), model.topics(table=TEST))
     pd.testing.assert_frame_equal(loaded.predict(TEST), model.predict(TEST))
 
 

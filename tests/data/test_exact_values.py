@@ -115,7 +115,8 @@ def test_nested_timestamps_pass_through_a_model(tmp_path):
     table = pa.table({"text": ["soup salt", "goal puck"] * 2, "zoned": zoned})
     table = table.append_column("record", pa.StructArray.from_arrays([zoned.values], ["at"]))
     pq.write_table(table, tmp_path / "in.parquet")
-    model = TopicModel(epochs=0).fit(table, ["cook", "fan"] * 2, text="text", verbose=False)
+    with pytest.warns(TopicWarning, match="only copies of one"):
+        model = TopicModel(epochs=0).fit(table, ["cook", "fan"] * 2, text="text", verbose=False)
     for source in (table, tmp_path / "in.parquet"):
         model.predict_to_file(source, tmp_path / "out.parquet", verbose=False)
         written = pq.read_table(tmp_path / "out.parquet")

@@ -124,7 +124,7 @@ def test_no_other_file_takes_the_place_of_one_that_does_not_fit():
 )
 def test_a_model_holds_no_path_and_finds_each_tables_own_vectors(name, column, new_name):
     table("private/posts.csv", 8, label=["low", "high"] * 4)
-    npy(f"private/{name}", *[-1, 1] * 4)
+    npy(f"private/{name}", -1, 1, -1.1, 1.1, -1.2, 1.2, -1.3, 1.3)
     columns = {"vector": f"private/{name}", "label": "label"}
     model = keras_llda.TopicModel(epochs=0).fit("private/posts.csv", **columns, verbose=False)
     model.save("model")

@@ -147,7 +147,11 @@ for path in paths:
 
 
 def test_vocabulary_and_predictions_survive_saving_in_a_process_with_an_ascii_locale(tmp_path):
-    models = [text_model(TextEncoder), text_model(WordEncoder, hidden_units=[4])]
+    words = ["café", "机器", "😀", "हिन्दी", "red"]
+    models = [
+        text_model(TextEncoder, vocabulary=words),
+        text_model(WordEncoder, vocabulary=words, hidden_units=[4]),
+    ]
     paths = [str(tmp_path / f"{number}.keras") for number in range(2)]
     for model, path in zip(models, paths, strict=True):
         model.save(path)

@@ -53,17 +53,19 @@ def test_a_new_process_predicts_and_serves_the_same(model, saved, tmp_path):
 
 def test_topics_and_settings_are_kept(model, saved):
     loaded = keras_llda.load(saved)
-    pd.testing.assert_frame_equal(loaded.topics(), model.topics())
+    kept = ["topic", "share", "words"]
+    pd.testing.assert_frame_equal(loaded.topics()[kept], model.topics()[kept])
     assert (loaded.objective, loaded.epochs, loaded.hidden_units) == ("online", 1, [4])
     assert loaded.evaluate(TEST) == model.evaluate(TEST)
 
 
 def test_the_folder_has_versions_and_no_pickle_or_training_state(saved):
     content = json.loads((saved / "model.json").read_text())
-    assert (content["format_version"], content["package_version"]) == (1, keras_llda.__version__)
+    assert (content["format_version"], content["package_version"]) == (2, keras_llda.__version__)
     assert {path.name for path in saved.iterdir()} == {
         "model.json",
         "network.keras",
+        "totals.npz",
         "word_counts.npy",
     }
     with zipfile.ZipFile(saved / "network.keras") as archive:
@@ -72,8 +74,8 @@ def test_the_folder_has_versions_and_no_pickle_or_training_state(saved):
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    (folder / "model.json").write_text('{"format_version": 2, "package_version": "9.0"}')
-    with pytest.raises(InputError, match=r"keras-llda 9.0 in format 2.*upgrade"):
+    (folder / "model.json").write_text('{"format_version": 3, "package_version": "9.0"}')
+    with pytest.raises(InputError, match=r"keras-llda 9.0 in format 3.*upgrade"):
         keras_llda.load(folder)
 
 

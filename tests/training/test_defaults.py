@@ -164,12 +164,14 @@ def test_seed_words_name_their_topics():
     assert words == {"motoring": {"cars"}, "cooking": {"food"}, 2: {"birds"}}
 
 
-def test_the_users_prior_decides_where_there_is_no_evidence():
+def test_the_users_prior_decides_where_the_words_say_nothing():
     prior = {"birds": 1, "cars": 1, "food": 18}
     model = fit_quietly(planted(), {"prior": prior, "objective": "variational"}, label="label")
     assert chosen(model)["prior"] == pytest.approx([0.05, 0.05, 0.9])
-    empty = model.predict({"author": ["a"], "text": [""]}, distribution=True)
-    assert empty["probability_food"][0] > 0.5
+    neutral = model.predict(
+        {"author": ["a"], "text": [" ".join(words_of("any"))]}, distribution=True
+    )
+    assert neutral["probability_food"][0] > 0.5
 
 
 def test_the_baseline_has_no_context():

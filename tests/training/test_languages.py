@@ -48,7 +48,7 @@ import locale
 import pandas as pd, tensorflow as tf, keras_llda
 assert locale.getencoding() != "UTF-8"
 posts = pd.read_csv("posts.csv")
-model = keras_llda.TopicModel(epochs=0)
+model = keras_llda.TopicModel(epochs=0, keep_examples=True)
 model.fit("posts.csv", text="text", label="language", verbose=False).save("model")
 loaded = keras_llda.load("model")
 assert loaded.topics().equals(model.topics())
