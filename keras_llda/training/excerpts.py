@@ -27,7 +27,7 @@ from keras_llda.training.folds import Fold
 from keras_llda.training.material import Material
 from keras_llda.training.predictions import Arrays, Predictor
 
-_MOST_EXCERPTS, _MOST_CELLS, _EXCERPTS_A_TEXT = 1000, 400_000, 3
+_MOST_EXCERPTS, _MOST_CELLS, _EXCERPTS_A_TEXT = 2000, 400_000, 3
 _MOST_WORDS, _MOST_CHARACTERS = 24, 2000
 _MOST_MEASURED = 2000
 # Where no spaces are written, two characters are about a word.
@@ -63,7 +63,9 @@ class EvidenceFitter:
         texts = rng.permutation(np.repeat(texts, _EXCERPTS_A_TEXT))[:most]
         sources, own = raw.item_documents[texts], raw.item_labels[texts]
         labels = np.where(own == UNKNOWN, raw.labels[sources], own)
-        cut = Corpus.from_rows([_excerpt(text, rng) for text in raw.items[texts]], None, labels)
+        openings = _are_openings(len(texts))
+        excerpts = [_excerpt(*pair, rng) for pair in zip(raw.items[texts], openings, strict=True)]
+        cut = Corpus.from_rows(excerpts, None, labels)
         if self.network.encoder is not self._head:  # It is fine-tuned, and reads raw texts.
             return Excerpts(self.network.encoder.prepare(cut), sources)
         if embed := self.material.embed:
@@ -83,14 +85,19 @@ class EvidenceFitter:
             "excerpt": seen["document"][kept],
             "excerpt_evidence": seen["document_evidence"][kept],
             "excerpt_targets": targets[kept],
+            "excerpt_opens": _are_openings(len(kept))[kept],
         }
 
     def calibrate(self, observations: Sequence[Arrays]) -> None:
         """Call it once the scales and offsets are set."""
         calibration, enough, exponent = self.network.calibration, self._most_enough, _USUAL_EXPONENT
         if seen := [part for part in observations if len(part.get("excerpt", ()))]:
-            names = "excerpt", "excerpt_evidence", "excerpt_targets"
-            enough, exponent = self._fit(*(np.concatenate([s[n] for s in seen]) for n in names))
+            names = "excerpt", "excerpt_evidence", "excerpt_targets", "excerpt_opens"
+            logits, evidence, targets, opens = (np.concatenate([s[n] for s in seen]) for n in names)
+            # An opening may be a telling title or an empty greeting. The harder kind counts most.
+            fits = [self._fit(logits[own], evidence[own], targets[own]) for own in (opens, ~opens)]
+            fits.sort(key=lambda fit: np.mean(strength(evidence, *fit)))
+            enough, exponent = np.exp(np.average(np.log(fits), axis=0, weights=[3, 1]))
         calibration.enough.assign(enough)
         calibration.exponent.assign(exponent)
         calibration.least_share.assign(self._least_share)
@@ -151,9 +158,13 @@ class EvidenceFitter:
         return table._replace(counts=counts)
 
 
-def _excerpt(text: str, rng: np.random.Generator) -> str:
-    """A few words, as often from the start of the text as from anywhere."""
+def _are_openings(count: int) -> np.ndarray:
+    return np.arange(count) % 2 == 0
+
+
+def _excerpt(text: str, is_opening: bool, rng: np.random.Generator) -> str:
+    """A few words, from the start of the text or from anywhere."""
     words = [word.span() for word in _WORD.finditer(text[:_MOST_CHARACTERS])] or [(0, 0)]
     length = int(np.exp(rng.uniform(0, np.log(min(len(words), _MOST_WORDS) + 1))))
-    first = rng.integers(len(words) - length + 1) * rng.integers(2)
+    first = 0 if is_opening else rng.integers(len(words) - length + 1)
     return text[words[first][0] : words[first + length - 1][1]]
