@@ -305,7 +305,8 @@ def test_a_new_fit_is_a_new_run_unless_it_resumes(tmp_path, rng):
 @pytest.mark.parametrize("columns", [{}, {"group_by": "author"}])
 def test_topic_model_logs_both_runs_and_trains_the_same(tmp_path, rng, columns):
     frame, options = texts(rng), {"text": "text", "label": "label", "verbose": False, **columns}
-    frame["text"] += " by" + frame["author"].astype(str)  # or a theme's authors would be copies
+    if columns:  # Without a number, a theme's authors would be copies of each other.
+        frame["text"] = frame["author"].astype(str) + " " + frame["text"]
     settings = {"epochs": 1, "hidden_units": (4,)} if columns else {"epochs": 0}
     plain = TopicModel(**settings).fit(frame, **options)
     logged = TopicModel(**settings).fit(frame, **options, log_dir=tmp_path)
