@@ -43,7 +43,8 @@ plugins:
               - "!^_"
               - "!^(build|call|compute_metrics|on_.*|make_.*_function|.*_config)$"
               - "!^(.*step|.*_epoch|add_statistic|check_.*|get_settings|set_parameters|train_on_batch)$"
-              - "!^(features|masses|most_items|preprocess|supervised)$"
+              - "!^(.*features|masses|most_items|preprocess|supervised)$"
+              - "!^(copies|defaults_with.*|from_json|has_texts|label_counts|raw|sums_repeated_rows)$"
             inherited_members: true
             members_order: __all__
             merge_init_into_class: true
@@ -75,6 +76,7 @@ nav:
   - Build your own:
       - Plain Keras: keras.md
       - Your own encoder: own-encoder.md
+      - scikit-learn: scikit-learn.md
       - Recipes: recipes.md
       - The method: method.md
   - Benchmarks:

@@ -11,7 +11,7 @@ PRETRAINED = ["huggingface-hub>=1,<3", "keras-hub>=0.32,<0.33", "safetensors>=0.
 
 setup(
     name="keras-llda",
-    version=runpy.run_path(str(HERE / "keras_llda" / "version.py"))["__version__"],
+    version=runpy.run_path(str(HERE / "keras_llda/common/version.py"))["__version__"],
     description="Logistic LDA for Keras: topics for groups of anything, with or without labels",
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -68,7 +68,7 @@ def publishers_vectors(name: str, kind: str, paths: list[Path]) -> np.ndarray:
 
 
 def our_vectors(name: str, kind: str, paths: list[Path]) -> np.ndarray:
-    from keras_llda.pretrained import load_backbone
+    from keras_llda.encoders.pretrained import load_backbone
 
     items = TEXTS if kind == "text" else [path.read_bytes() for path in paths]
     return load_backbone(f"hf://{name}", kind)(items).numpy()

@@ -2,8 +2,9 @@
 
     python benchmarks/comparison.py DATA_FOLDER [--models gibbs-lda tomotopy] [--validate]
 
-It prints the tables of docs/classic-lda.md, and needs `pip install ".[benchmarks]"`. Choose
-settings only with --validate, which scores a fifth of the training posts and reads no test post.
+It prints the generative models' figures in docs/quality.md and docs/speed.md, and the words in
+docs/classic-lda.md. It needs `pip install ".[benchmarks]"`. Choose settings only with --validate,
+which scores a fifth of the training posts and reads no test post.
 """
 
 import argparse
@@ -23,8 +24,8 @@ from quality import line
 from scipy import sparse
 
 import keras_llda
+from keras_llda.analysis import scores
 from keras_llda.classic.perplexity import halve
-from keras_llda.evaluation import scores
 
 TOPICS = 50
 SAMPLE_GROUPS = ("sci.space", "rec.autos")

@@ -14,8 +14,8 @@ from quality import fit, line, read
 from scipy import stats
 
 from keras_llda import Corpus, TopicModel
-from keras_llda.training.intervals import PosteriorSampler
-from keras_llda.training.predictions import Predictor
+from keras_llda.inference.intervals import sample_proportions
+from keras_llda.inference.running import encode_documents
 
 DOCUMENTS, SAMPLES, TAILS = 300, 5000, (0.05, 0.95)
 COLUMNS = ["Distance", "Between chains", "Same top topic, %", "Width", "Mass inside, %"]
@@ -38,7 +38,7 @@ def cases(folder: Path) -> Iterator[tuple[str, TopicModel, Corpus]]:
 def draws(model: TopicModel, corpus: Corpus, seed: int) -> np.ndarray:
     """Returns [samples, documents, K]."""
     found = np.empty((SAMPLES, corpus.num_documents, model.network.num_topics), np.float32)
-    for documents, samples in PosteriorSampler(model.network, SAMPLES, seed).samples(corpus):
+    for documents, samples in sample_proportions(model.network, corpus, SAMPLES, seed):
         found[:, documents] = samples
     return found
 
@@ -48,7 +48,7 @@ def compare(model: TopicModel, raw: Corpus) -> list[str]:
     corpus = network.encoder.prepare(raw)
     corpus = corpus.subset(np.flatnonzero(corpus.masses > 0))
     alpha = np.empty((corpus.num_documents, network.num_topics))
-    for rows, (logits, weights, _) in Predictor(network, lambda *_: {}).documents(corpus):
+    for rows, (logits, weights, _) in encode_documents(network, corpus):
         alpha[rows.documents] = network._posterior(logits, weights)[: len(rows.documents)]
     samples, other = draws(model, corpus, 0), draws(model, corpus, 1).mean(axis=0)
     mean, guess = samples.mean(axis=0), alpha / alpha.sum(axis=1, keepdims=True)

@@ -7,25 +7,30 @@ their predictions. Do not choose settings with this: it reads the test splits.
 """
 
 import argparse
+import contextlib
+import io
 import re
+import runpy
 import sys
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import keras
 import pandas as pd
 import peers
 
 import keras_llda
-from keras_llda.evaluation import scores
-from keras_llda.pretrained import embed, load_backbone
+from keras_llda.analysis import scores
+from keras_llda.encoders.pretrained import embed, load_backbone
 
 Row = dict[str, float]
 # A method's name, whether it is ours, and its scores for a seed.
 Method = tuple[str, bool, Callable[[int], Row]]
 MINILM = "hf://sentence-transformers/all-MiniLM-L6-v2"
 NETWORKS = {"resnet18": "hf://timm/resnet18.a1_in1k", "DINOv2-small": "hf://facebook/dinov2-small"}
+RECIPE = Path(__file__).parent.parent / "recipes" / "defaults.py"
 PAGE = Path(__file__).parent.parent / "docs" / "quality.md"
 
 
@@ -35,6 +40,23 @@ def read(folder: Path, name: str, *splits: str) -> list[pd.DataFrame]:
 
 def fit(table: pd.DataFrame, seed: int, settings: dict, **columns: str) -> keras_llda.TopicModel:
     return keras_llda.TopicModel(seed=seed, **settings).fit(table, verbose=False, **columns)
+
+
+def by_recipe(
+    training: pd.DataFrame, test: pd.DataFrame, seed: int, text: str, label: str, group_by: str = ""
+) -> tuple[pd.Index, pd.Index]:
+    """Returns the labels that recipes/defaults.py gives the test's documents, and its items."""
+    keras.utils.set_random_seed(seed)
+    labels, names = pd.factorize(training[label].replace("", None))
+    corpus = keras_llda.Corpus.from_rows(training[text], training.get(group_by), labels)
+    kind = keras_llda.encoders.TextEncoder if group_by else keras_llda.encoders.WordEncoder
+    with contextlib.redirect_stdout(io.StringIO()):
+        model = runpy.run_path(str(RECIPE))["train"](corpus, kind.from_corpus(corpus, len(names)))
+    unseen = keras_llda.Corpus.from_rows(test[text], test.get(group_by))
+    documents = keras_llda.predict(model, unseen).topics
+    items = keras_llda.predict(model, unseen, level="items").topics
+    names = pd.Index([*names, None])  # for −1, which is no answer
+    return names[documents], names[items]
 
 
 def posts(folder: Path) -> Iterator[Method]:
@@ -52,7 +74,11 @@ def posts(folder: Path) -> Iterator[Method]:
         model = peers.Svm(training["text"], training["label"], longest, seed)
         return error(model.scores(test["text"]).idxmax(axis=1))
 
+    def recipe(seed: int) -> Row:
+        return error(by_recipe(training, test, seed, "text", "label")[0])
+
     yield "keras_llda", True, ours
+    yield "Plain Keras, by `recipes/defaults.py`", True, recipe
     yield "TF-IDF + LinearSVC", False, partial(svm, 1)
     yield "The same with bigrams", False, partial(svm, 2)
 
@@ -78,6 +104,10 @@ def authors(folder: Path, label: str = "author_label") -> Iterator[Method]:
             "ECE, authors": found["document_calibration_error"],
         }
 
+    def recipe(seed: int) -> Row:
+        by_author, titles = by_recipe(training, test, seed, "title", label, "author")
+        return accuracies(titles, pd.Series(by_author, test["author"].unique()))
+
     def svm(combine: Callable, seed: int) -> Row:
         return accuracies(*combine(peers.Svm(labelled["title"], labelled[label], 2, seed), test))
 
@@ -90,6 +120,7 @@ def authors(folder: Path, label: str = "author_label") -> Iterator[Method]:
         return peers.by_pooling(model, rows, max((1, 2, 3, 5, 8), key=on_validation))
 
     yield "keras_llda", True, partial(ours, training, {})
+    yield "Plain Keras, by `recipes/defaults.py`", True, recipe
     yield "keras_llda with all-MiniLM-L6-v2", True, partial(ours, training, {"encoder": MINILM})
     if len(labelled) < len(training):
         yield "keras_llda on the labelled authors alone", True, partial(ours, labelled, {})
@@ -233,18 +264,20 @@ TASKS = {
 }
 
 
-def run(task: Callable, folder: Path, seeds: int, kept: dict[str, str]) -> str:
+def run(task: Callable, arguments: argparse.Namespace, kept: dict[str, str]) -> str:
     """Returns a Markdown table. Ours is the median over seeds; a peer runs once.
 
     Args:
-        kept: Lines to use for the peers that they name, instead of running those.
+        kept: The lines so far, by method, for those that are not to run again.
     """
-    lines, columns = [], None
-    for name, is_ours, measure in task(folder):
-        if not is_ours and name in kept:
+    lines = []
+    columns = [cell.strip() for cell in kept[task.__doc__].split("|")[2:-1]] if kept else None
+    for name, is_ours, measure in task(arguments.folder):
+        is_wanted = re.search(arguments.only, name) and (is_ours or not arguments.keep_peers)
+        if not is_wanted and name in kept:
             lines.append(kept[name])
             continue
-        rows = [measure(seed) for seed in range(seeds if is_ours else 1)]
+        rows = [measure(seed) for seed in range(arguments.seeds if is_ours else 1)]
         print(name, pd.DataFrame(rows).round(3).to_dict("list"), file=sys.stderr)
         medians = pd.DataFrame(rows).median()
         columns = medians.index if columns is None else columns
@@ -267,14 +300,15 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--write", action="store_true", help="replace the tasks' rows in the docs")
     parser.add_argument("--keep-peers", action="store_true", help="take their rows from the docs")
+    parser.add_argument("--only", default="", help="run just the methods that match this pattern")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", keras_llda.TopicWarning)
     for task in map(TASKS.get, arguments.tasks):
         pattern = re.compile(rf"^\| {re.escape(task.__doc__)} \|.*\n(\|.*\n)*", re.MULTILINE)
         old = pattern.search(PAGE.read_text(encoding="utf-8"))
-        rows = old[0].splitlines(keepends=True) if old and arguments.keep_peers else []
+        rows = old[0].splitlines(keepends=True) if old else []
         kept = {row.split("|")[1].strip(): row for row in rows}
-        table = run(task, arguments.folder, arguments.seeds, kept)
+        table = run(task, arguments, kept)
         print(table, flush=True)
         if arguments.write:
             page, found = pattern.subn(table, PAGE.read_text(encoding="utf-8"))

@@ -17,7 +17,6 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 
 from keras_llda import TopicModel
-from keras_llda.inspection.report import make_report
 
 KINDS = ("groups", "words", "vectors")
 TRAINING_ROWS, GROUP_SIZE, TOPIC_WORDS = 20_000, 10, 200
@@ -60,10 +59,9 @@ def write_report(kind: str, items: int, topics: int, path: Path) -> float:
     columns = {"vector" if kind == "vectors" else "text": "item", "label": "label"}
     if kind != "words":
         columns["group_by"] = "group"
-    fitted = TopicModel(epochs=0).fit(frame[:TRAINING_ROWS], **columns, verbose=False)._fitted
-    labels = fitted.label_columns(frame, None, None if kind == "words" else "own")
+    model = TopicModel(epochs=0).fit(frame[:TRAINING_ROWS], **columns, verbose=False)
     start = time.perf_counter()
-    make_report(fitted, frame, labels, "date").save(path)
+    model.report(frame, item_label=None if kind == "words" else "own", date="date").save(path)
     return time.perf_counter() - start
 
 

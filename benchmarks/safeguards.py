@@ -59,7 +59,7 @@ def copies(training: pd.DataFrame, test: pd.DataFrame) -> dict[str, str]:
     found = {}
     for name, table in (("3,000 texts", once), ("The same with a near copy of each", twice)):
         model = keras_llda.TopicModel().fit(table, **COLUMNS)
-        validation = 100 * model._fitted.description.training["held_out"]["accuracy"]
+        validation = 100 * model._trained.training["held_out"]["accuracy"]
         found[f"{name}: validation, test, %"] = f"{validation:.1f}, {accuracy(model, test):.1f}"
     return found
 

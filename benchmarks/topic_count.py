@@ -4,14 +4,15 @@ python benchmarks/topic_count.py
 """
 
 import math
+from pathlib import Path
 
 import pandas as pd
 
 from keras_llda.classic import sample_corpus
-from keras_llda.data.columns import Columns
-from keras_llda.settings import Settings
-from keras_llda.streaming.table import read_training_table
-from keras_llda.tuning.search import Search
+from keras_llda.common.settings import Settings
+from keras_llda.procedure.training_data import read_training_data
+from keras_llda.procedure.tuning.search import Search
+from keras_llda.tables.columns import Columns
 
 DOCUMENTS, LENGTH, WORDS = 2000, 80, 2000
 TRUE_COUNTS = (3, 8, 20)
@@ -25,7 +26,7 @@ def sample(topics: int, mixing: float) -> pd.DataFrame:
 
 
 def pick(table: pd.DataFrame) -> int:
-    read = read_training_table(table, Columns(text="text"), Settings())
+    read = read_training_data(table, Columns(text="text"), Settings(), None, Path)
     search = Search(read, Settings(), None, None)
     while search._next_num_topics() is not None:
         search._try_next(deadline=math.inf)

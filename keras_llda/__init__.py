@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from keras_llda.errors import InputError, TopicWarning
-from keras_llda.version import __version__
+from keras_llda.common.errors import InputError, TopicWarning
+from keras_llda.common.version import __version__
 
 
 def _is_command_line() -> bool:
@@ -17,26 +17,44 @@ def _is_command_line() -> bool:
 # line alone imports them late, to answer at once.
 if not _is_command_line():
     from keras_llda import classic, datasets, encoders, layers, objectives
+    from keras_llda.classifier import TopicClassifier
+    from keras_llda.common.plan import Plan
     from keras_llda.data.batches import document_batches, item_batches
     from keras_llda.data.corpus import Corpus
+    from keras_llda.inference.predictions import Predictions, predict
     from keras_llda.inspection.tensorboard import TopicBoard
     from keras_llda.models.logistic_lda import LogisticLDA
-    from keras_llda.topic_model import TopicModel, load
+    from keras_llda.topic_model import NotFittedError, TopicModel, load
+    from keras_llda.training import callbacks, optimizers
+    from keras_llda.training.calibration import calibrate
+    from keras_llda.training.initialization import initialize
+
+    # So that they can be imported from, as `keras.callbacks` can.
+    sys.modules |= {f"{__name__}.callbacks": callbacks, f"{__name__}.optimizers": optimizers}
 
 __all__ = [
     "Corpus",
     "InputError",
     "LogisticLDA",
+    "NotFittedError",
+    "Plan",
+    "Predictions",
     "TopicBoard",
+    "TopicClassifier",
     "TopicModel",
     "TopicWarning",
     "__version__",
+    "calibrate",
+    "callbacks",
     "classic",
     "datasets",
     "document_batches",
     "encoders",
+    "initialize",
     "item_batches",
     "layers",
     "load",
     "objectives",
+    "optimizers",
+    "predict",
 ]

@@ -1,52 +1,62 @@
 """Topics for a table, with settings that follow the data."""
 
 import dataclasses
-import math
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from types import MappingProxyType
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+import tensorflow as tf
+from numpy.typing import ArrayLike
+from sklearn import exceptions
+from sklearn.base import BaseEstimator, TransformerMixin
 
-from keras_llda.checks import check_count, check_number
-from keras_llda.classic.trainer import ClassicTrainer
-from keras_llda.data.bare import table_to_fit, with_labels
-from keras_llda.data.columns import Columns, as_source
-from keras_llda.data.labels import Name
-from keras_llda.data.readers.cells import joined
-from keras_llda.data.shards import Shards
-from keras_llda.data.writing import check_writable, write_tables
+from keras_llda.analysis.evaluation import evaluate, label_columns
+from keras_llda.analysis.summary import find_examples
+from keras_llda.analysis.topics import TopicTable
+from keras_llda.analysis.trained import Trained
+from keras_llda.common.checks import check_count, check_number
+from keras_llda.common.errors import InputError
+from keras_llda.common.folders import check_apart
+from keras_llda.common.plan import Plan
+from keras_llda.common.settings import Settings, without_paths
+from keras_llda.distribute.broadcast import broadcast
 from keras_llda.distribute.forks import can_unpickle, check_not_forked
-from keras_llda.encoders.pretrained import Embedder
-from keras_llda.errors import InputError
-from keras_llda.evaluation.topics import TopicTable
-from keras_llda.fitted import Fitted, Question
-from keras_llda.folders import check_apart
+from keras_llda.inference.predictions import Level, predict
+from keras_llda.inference.rows import Output
+from keras_llda.inference.tables import TableReader, noting_unanswered, predict_table
 from keras_llda.inspection.report import Report, make_report
 from keras_llda.inspection.tensorboard import check_log_dir
 from keras_llda.models.logistic_lda import LogisticLDA
-from keras_llda.pretrained import Backbone
-from keras_llda.runs import train
+from keras_llda.procedure.building import classic_job, new_job, seeded
+from keras_llda.procedure.capacity import check_capacity
+from keras_llda.procedure.continuing import further_job, known_classes
+from keras_llda.procedure.encoder_choice import choose_backbone, with_item_kind
+from keras_llda.procedure.fine_tuning import fine_tuning_job
+from keras_llda.procedure.naming import name_topics
+from keras_llda.procedure.runner import train
+from keras_llda.procedure.training_data import TrainingData, read_training_data
+from keras_llda.procedure.workspace import Workspace
 from keras_llda.saving import folder
-from keras_llda.settings import Settings, without_paths
-from keras_llda.streamed import noting_unanswered, predictions, whole_table
-from keras_llda.streaming.table import Table, read_training_table
-from keras_llda.training.base import BaseTrainer
-from keras_llda.training.building import choose_backbone, new_trainer, seeded
-from keras_llda.training.capacity import check_capacity
-from keras_llda.training.continuing import further_trainer, known_classes
-from keras_llda.training.fine_tuning import FineTuner, frozen_settings
-from keras_llda.training.fitting import sibling
-from keras_llda.training.material import Material
-from keras_llda.training.naming import name_topics
-from keras_llda.training.resuming import agreed
-from keras_llda.training.site import Site
+from keras_llda.tables.bare import table_to_fit, with_labels
+from keras_llda.tables.columns import Columns, as_frame, as_source
+from keras_llda.tables.labels import Name
+from keras_llda.tables.readers.cells import joined
+from keras_llda.tables.shards import Shards
+from keras_llda.tables.writing import check_writable, write_tables
+
+# What `score` returns: the first of these that `evaluate` gives.
+_MAIN_SCORES = "document_accuracy", "item_accuracy", "document_nmi", "item_nmi", "npmi"
 
 
-class TopicModel(BaseEstimator, Settings):
+class NotFittedError(InputError, exceptions.NotFittedError):
+    """A model was used before `fit`."""
+
+
+class TopicModel(TransformerMixin, BaseEstimator, Settings):
     """Finds a topic for each document and each item of a table, with all labels, a few or none.
 
     Rows that share a `group_by` value form a document, and each row is an item. Without groups,
@@ -56,16 +66,16 @@ class TopicModel(BaseEstimator, Settings):
         topics.predict_items(new_frame)
 
     It takes the settings in docs/settings.md as keywords. All of them are optional.
-    As a scikit-learn estimator it has `get_params` and `set_params`, and can be cloned and pickled.
+    It is a scikit-learn estimator too, as docs/scikit-learn.md describes.
     """
 
-    _state: Fitted | None = None
-    _tuned: Mapping[str, Any] = MappingProxyType({})
+    _state: Trained | None = None
+    _tuned: Mapping[str, object] = MappingProxyType({})
 
     def fit(
         self,
-        table: Any,
-        y: Any = None,
+        table: object,
+        y: Collection | None = None,
         *,
         text: str | None = None,
         image: str | None = None,
@@ -75,7 +85,7 @@ class TopicModel(BaseEstimator, Settings):
         item_label: str | None = None,
         log_dir: str | os.PathLike | None = None,
         checkpoint_dir: str | os.PathLike | None = None,
-        strategy: Any = "auto",
+        strategy: tf.distribute.Strategy | str = "auto",
         verbose: bool = True,
     ) -> Self:
         """Trains a new model.
@@ -83,7 +93,8 @@ class TopicModel(BaseEstimator, Settings):
         Args:
             table: A pandas, Polars or Arrow table. Or the path of a file, a folder or a glob,
                 which is streamed if it has more than `sample_size` rows. Or a folder of images, a
-                `tf.data.Dataset` of dictionaries, or "tfds:NAME". Or a plain list of texts.
+                `tf.data.Dataset` of dictionaries, or "tfds:NAME". Or a plain list of texts,
+                or a 2-D array of vectors.
             y: In place of `label`, a list of one label a row, with None for unknown.
             text: The column of texts, or
             image: the column of images, as paths or bytes, or
@@ -100,14 +111,15 @@ class TopicModel(BaseEstimator, Settings):
         items = {"text": text, "image": image, "vector": vector}
         others = {"group_by": group_by, "label": label, "item_label": item_label}
         table, columns = table_to_fit(table, y, items | others)
-        with Site(strategy, checkpoint_dir) as site:
-            self._fit(*self._read(table, columns, verbose), site, log_dir, verbose)
+        with Workspace(strategy, checkpoint_dir) as workspace:
+            # In one step, so that the data is freed before the workspace hands memory back.
+            self._fit(self._read(table, columns, workspace, verbose), workspace, log_dir, verbose)
         return self
 
     def tune(
         self,
-        table: Any,
-        y: Any = None,
+        table: object,
+        y: Collection | None = None,
         *,
         text: str | None = None,
         image: str | None = None,
@@ -120,7 +132,7 @@ class TopicModel(BaseEstimator, Settings):
         journal: str | os.PathLike | None = None,
         log_dir: str | os.PathLike | None = None,
         checkpoint_dir: str | os.PathLike | None = None,
-        strategy: Any = "auto",
+        strategy: tf.distribute.Strategy | str = "auto",
         verbose: bool = True,
     ) -> Self:
         """Searches the settings that are left open, takes on the best, and trains with them.
@@ -133,7 +145,7 @@ class TopicModel(BaseEstimator, Settings):
             trials: Stop at this many trials, those in the journal included.
             journal: A file that keeps the trials. A search of the same data resumes from it.
         """
-        from keras_llda.tuning.search import Search
+        from keras_llda.procedure.tuning.search import Search
 
         self._check_training(log_dir, checkpoint_dir, journal)
         self._check_not_classic("tune")
@@ -148,28 +160,25 @@ class TopicModel(BaseEstimator, Settings):
         items = {"text": text, "image": image, "vector": vector}
         others = {"group_by": group_by, "label": label, "item_label": item_label}
         table, named = table_to_fit(table, y, items | others)
-        with Site(strategy, checkpoint_dir) as site:
-            data, backbone = self._read(table, named, verbose)
-            best = (
-                Search(data, self, journal, log_dir).run(minutes, trials, verbose)
-                if site.is_chief
-                else {}
-            )
-            self._tuned = agreed(site.strategy, best)
+        with Workspace(strategy, checkpoint_dir) as workspace:
+            data, best = self._read(table, named, workspace, verbose), {}
+            if workspace.is_chief:
+                best = Search(data, self, journal, log_dir).run(minutes, trials, verbose)
+            self._tuned = broadcast(workspace.strategy, best)
             self.set_params(**self._tuned)
-            self._fit(data, backbone, site, log_dir, verbose)
+            self._fit(data, workspace, log_dir, verbose)
         return self
 
     def partial_fit(
         self,
-        table: Any,
-        y: Any = None,
+        table: object,
+        y: Collection | None = None,
         *,
         label: str | None = None,
         item_label: str | None = None,
         log_dir: str | os.PathLike | None = None,
         checkpoint_dir: str | os.PathLike | None = None,
-        strategy: Any = "auto",
+        strategy: tf.distribute.Strategy | str = "auto",
         verbose: bool = True,
     ) -> Self:
         """Trains on with new documents. The topics keep their names, and new words are learnt.
@@ -177,74 +186,65 @@ class TopicModel(BaseEstimator, Settings):
         The label columns are by default those that `fit` was given, if the table has them.
         """
         self._check_training(log_dir, checkpoint_dir)
-        old = self._fitted
-        self._check_continues(Settings(**old.description.settings))
-        with Site(strategy, checkpoint_dir) as site, seeded(self.seed):
-            source, label = with_labels(old.source(table, label, item_label), y, label)
+        old, reader = self._trained, self._reader()
+        self._check_continues(Settings(**old.settings))
+        with Workspace(strategy, checkpoint_dir) as workspace, seeded(self.seed):
+            table, label = with_labels(reader.source(table, label, item_label), y, label)
+            source = as_source(table, old.columns.shards)
             head = next(source.chunks()).frame if isinstance(source, Shards) else source
-            columns = old.label_columns(head, label, item_label)
+            columns = label_columns(old.columns, head, label, item_label)
             classify = partial(known_classes, old.topics)
-            embed = old.embedder(verbose)
-            data = read_training_table(source, columns, self, embed, classify, verbose)
+            data = read_training_data(
+                source, columns, self, reader.backbone, workspace.new_folder, verbose, classify
+            )
             check_capacity(data, old.network.num_topics, self)
             if columns.label is None and columns.item_label is None:
-                columns = old.columns  # whose label columns stay the default
-            material = Material.for_further_training(columns, data.raw, old.encoder)
-            material = material._replace(census=data.census)
-            network = sibling(old.network, encoder=old.encoder)
-            trainer = further_trainer(network, material, old.description, self, verbose=verbose)
-            backbone = embed.backbone if embed else None
-            self._state = train(trainer, material, data, site, log_dir, backbone, old.topics)
+                data = data._replace(stored_columns=old.columns)  # with the earlier label columns
+            job = further_job(old, data, self)
+            self._state = train(job, data, workspace, log_dir, verbose, old.topics)
         return self
 
-    def _check_training(self, log_dir: Any, checkpoint_dir: Any, journal: Any = None) -> None:
+    def _check_training(
+        self,
+        log_dir: str | os.PathLike | None,
+        checkpoint_dir: str | os.PathLike | None,
+        journal: str | os.PathLike | None = None,
+    ) -> None:
         self._check()
         check_apart({"checkpoint_dir": checkpoint_dir}, {"log_dir": log_dir, "journal": journal})
         if log_dir is not None:
             check_log_dir(log_dir)
 
-    def _read(self, table: Any, columns: Columns, verbose: bool) -> tuple[Table, Backbone | None]:
+    def _read(
+        self, table: object, columns: Columns, workspace: Workspace, verbose: bool
+    ) -> TrainingData:
         self._check_columns(vars(columns))
         source = as_source(table, columns.shards)
-        backbone, embed = choose_backbone(columns, self), None
-        if backbone is not None:
-            embed = Embedder(backbone, self.skip_broken, verbose)
-            columns = dataclasses.replace(columns, whole_texts=backbone.kind == "text")
-        return read_training_table(source, columns, self, embed, verbose=verbose), backbone
+        with seeded(self.seed):
+            backbone = choose_backbone(columns, self)
+        columns = with_item_kind(columns, self, backbone)
+        return read_training_data(source, columns, self, backbone, workspace.new_folder, verbose)
 
     def _fit(
         self,
-        data: Table,
-        backbone: Backbone | None,
-        site: Site,
+        data: TrainingData,
+        workspace: Workspace,
         log_dir: str | os.PathLike | None,
         verbose: bool,
     ) -> None:
         names = name_topics(data, self)
         check_capacity(data, len(names), self)
-        if self.fine_tune and data.census:
-            raise InputError(
-                "Fine-tuning cannot stream. Raise sample_size (--sample-size) to at least "
-                f"{math.ceil(data.census.costs.sum())}, or give fewer rows."
-            )
-        material = Material.for_training(data.columns, data.raw, self)
-        material = material._replace(census=data.census, embed=data.embed)
         with seeded(self.seed):
-            trainer = self._trainer(material, names, backbone, verbose)
-            self._state = train(trainer, material, data, site, log_dir, backbone)
-
-    def _trainer(
-        self, material: Material, names: list[Name], backbone: Backbone | None, verbose: bool
-    ) -> BaseTrainer:
-        if self._classic:
-            return ClassicTrainer(material, names, self, verbose)
-        trainer = new_trainer(material, names, frozen_settings(self), verbose=verbose)
-        if self.fine_tune and backbone is not None:
-            return FineTuner(trainer, backbone, material.raw, self)
-        return trainer
+            if self._classic:
+                job = classic_job(data, names, self)
+            elif self.fine_tune or (data.backbone is not None and data.backbone.can_learn):
+                job = fine_tuning_job(data, names, self, verbose)
+            else:
+                job = new_job(data, names, self)
+            self._state = train(job, data, workspace, log_dir, verbose)
 
     def predict(
-        self, table: Any, *, distribution: bool = False, interval: float | None = None
+        self, table: object, *, distribution: bool = False, interval: float | None = None
     ) -> pd.DataFrame:
         """Returns a row for each document, with `predicted_topic` and `predicted_probability`.
 
@@ -254,60 +254,93 @@ class TopicModel(BaseEstimator, Settings):
                 the ends of an interval that holds so much of the posterior. It samples, so it is
                 slow, and its figures vary a little with the other rows.
         """
-        return self._predict(table, Question(False, distribution, interval))
+        return self._predict(table, Output("documents", distribution, interval))
 
-    def predict_items(self, table: Any, *, distribution: bool = False) -> pd.DataFrame:
+    def predict_items(self, table: object, *, distribution: bool = False) -> pd.DataFrame:
         """As `predict`, for each row, and with `predicted_topic_alone`, its topic without context.
 
         For ungrouped text it returns a row for each distinct known `word` of each `text_row`; the
         `word` of a short text may be a pair or a stem. A text without any gets one empty row.
         """
-        return self._predict(table, Question(True, distribution))
+        return self._predict(table, Output("items", distribution))
 
     def predict_to_file(
         self,
-        table: Any,
+        table: object,
         output: str | os.PathLike,
         *,
-        level: str = "documents",
+        level: Level = "documents",
         distribution: bool = False,
         interval: float | None = None,
         verbose: bool = True,
     ) -> int:
         """Writes what `predict` or `predict_items` returns, and returns the number of rows.
 
-        Given the path of a file, a folder or a glob, it never holds all the rows in memory.
+        Given the path of a file, a folder or a glob, it never holds all the rows in memory, unless
+        groups need an `interval`.
 
         Args:
             output: A .csv, .tsv, .jsonl, .xlsx or .parquet file.
             level: "documents" or "items".
         """
-        if level not in ("documents", "items"):
-            raise InputError(f"level must be documents or items. Received: {level!r}")
+        wanted, reader = Output(level, distribution, interval), self._reader()
         beside = check_writable(output).parent
-        source = self._fitted.source(table)
+        source = reader.source(table)
         if isinstance(source, Shards):
             source.check_not_among(output)
-        question = Question(level == "items", distribution, interval)
-        tables = predictions(self._fitted, source, question, beside, verbose)
+        tables = predict_table(reader, source, wanted, beside, verbose)
         return write_tables(noting_unanswered(tables), output)
 
-    def _predict(self, table: Any, question: Question) -> pd.DataFrame:
-        first, *others = predictions(self._fitted, table, question)
+    def _predict(self, table: object, output: Output) -> pd.DataFrame:
+        first, *others = predict_table(self._reader(), table, output)
         return joined([first, *others]) if others else first
 
+    def transform(self, table: object) -> np.ndarray:
+        """Returns each row's probability of each topic, [rows, topics], as features for a pipeline.
+
+        A row that has a group is read in that context. `get_feature_names_out` names the columns.
+        """
+        reader = self._reader()
+        level: Level = "documents" if reader.columns.group_by is None else "items"
+        corpus = reader.corpus(reader.frame(table))
+        return np.asarray(
+            predict(self.network, corpus, level=level, distribution=True).probabilities
+        )
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """Names the columns of `transform`."""
+        return np.array(
+            [f"probability_{name}" for name in self._trained.topics.merged_names], object
+        )
+
+    def score(self, table: object, y: Collection | None = None) -> float:
+        """Returns one score of `evaluate`, where higher is better.
+
+        It is the accuracy if the labels name topics, NMI for other labels, and NPMI without any.
+        """
+        scores = self.evaluate(table, y)
+        return next(scores[name] for name in _MAIN_SCORES if name in scores)
+
     def evaluate(
-        self, table: Any, y: Any = None, *, label: str | None = None, item_label: str | None = None
+        self,
+        table: object,
+        y: Collection | None = None,
+        *,
+        label: str | None = None,
+        item_label: str | None = None,
     ) -> dict[str, float]:
         """Returns the scores in docs/results.md.
 
         The label columns are by default those that `fit` was given, if the table has them.
         """
-        frame, label = with_labels(whole_table(self._fitted, table, label, item_label), y, label)
-        return self._fitted.evaluate(frame, self._fitted.label_columns(frame, label, item_label))
+        frame = self._reader().frame(table, label, item_label)
+        labelled, label = with_labels(frame, y, label)
+        frame = as_frame(labelled)
+        columns = label_columns(self._trained.columns, frame, label, item_label)
+        return evaluate(self._reader(columns), self._trained.topics, frame)
 
     def topics(
-        self, top: int = 10, *, ranking: str = "relevance", table: Any = None
+        self, top: int = 10, *, ranking: str = "relevance", table: object = None
     ) -> pd.DataFrame:
         """Returns each `topic`, its `share` of the training documents, `words` and `examples`.
 
@@ -316,15 +349,17 @@ class TopicModel(BaseEstimator, Settings):
             table: Where to find the examples. Without it they are from the training data, which a
                 model that was saved has only with `keep_examples`.
         """
-        topics = self._fitted.topics
+        topics = self._trained.topics
         if table is not None:
-            examples = self._fitted.examples(whole_table(self._fitted, table))
+            reader = self._reader()
+            corpus = reader.corpus(reader.frame(table))
+            examples = find_examples(self.network, corpus, reader.columns)
             topics = dataclasses.replace(topics, examples=examples, unsaved_examples=[])
         return pd.DataFrame(topics.records(top, ranking))
 
     def report(
         self,
-        table: Any,
+        table: object,
         *,
         label: str | None = None,
         item_label: str | None = None,
@@ -335,26 +370,27 @@ class TopicModel(BaseEstimator, Settings):
         Args:
             date: A column of dates, to show the topics' shares over time.
         """
-        frame = whole_table(self._fitted, table, label, item_label, date)
-        columns = self._fitted.label_columns(frame, label, item_label)
-        return make_report(self._fitted, frame, columns, date)
+        frame = self._reader().frame(table, label, item_label, date)
+        columns = label_columns(self._trained.columns, frame, label, item_label)
+        return make_report(self._reader(columns), self._trained.topics, frame, date)
 
-    def rename(self, names: Mapping[Any, Any]) -> Self:
+    def rename(self, names: Mapping[Name, Name]) -> Self:
         """Gives topics new names, from `{old: new}`. Topics that share a name are merged."""
-        return self._with_names(self._fitted.topics.renamed(names))
+        return self._with_names(self._trained.topics.renamed(names))
 
     def undo_rename(self) -> Self:
         """Undoes the last `rename`, and so parts the topics that it merged."""
-        return self._with_names(self._fitted.topics.before_renaming())
+        return self._with_names(self._trained.topics.before_renaming())
 
     def _with_names(self, topics: TopicTable) -> Self:
-        network = sibling(self.network, topic_names=topics.names)
-        self._state = Fitted(network, self._fitted.description._replace(topics=topics))
+        network = self.network._variant(topic_names=topics.names)
+        self._state = dataclasses.replace(self._trained, network=network, topics=topics)
         return self
 
     def save(self, path: str | os.PathLike) -> None:
         """Writes a model folder. It replaces an earlier model there, and nothing else."""
-        folder.write_folder(path, self._fitted.description, self.network)
+        check_not_forked()
+        folder.write_folder(path, self._trained)
 
     def export(self, path: str | os.PathLike) -> None:
         """Writes a SavedModel that takes raw items. See docs/serving.md."""
@@ -363,9 +399,11 @@ class TopicModel(BaseEstimator, Settings):
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """Holds a model folder's files, so that a pickle names no private class."""
-        files = self._state and folder.pack(self._state.description, self.network)
+        if self._state is not None:
+            check_not_forked()
+        files = self._state and folder.pack(self._state)
         # An untrained model needs its encoder's path, as when a grid search sends it to a worker.
         settings = without_paths(self.get_params()) if files else self.get_params()
         return {"settings": settings, "tuned": dict(self._tuned), "files": files}
@@ -374,28 +412,34 @@ class TopicModel(BaseEstimator, Settings):
         Settings.__init__(self, **state["settings"])
         self._tuned = state["tuned"]
         if state["files"] is not None and can_unpickle():
-            description, network = folder.unpack(state["files"])
-            self._state = Fitted(network, description)
+            self._state = folder.unpack(state["files"])
 
     @property
     def network(self) -> LogisticLDA:
         """The trained Keras model."""
         check_not_forked()
-        return self._fitted.network
+        return self._trained.network
 
     @property
-    def _fitted(self) -> Fitted:
+    def plan(self) -> Plan:
+        """Every setting that the last training ran with, those that it chose included."""
+        return Plan.from_json(self._trained.training["settings"])
+
+    @property
+    def _trained(self) -> Trained:
         if self._state is None:
             check_not_forked()  # A pool's forked worker receives a model without its state.
-            raise InputError("This model is not trained. Call fit, or use keras_llda.load.")
-        self._state.skip_broken = self.skip_broken
+            raise NotFittedError("This model is not trained. Call fit, or use keras_llda.load.")
         return self._state
+
+    def _reader(self, columns: Columns | None = None) -> TableReader:
+        return TableReader(self.network, columns or self._trained.columns, self.skip_broken)
 
 
 def load(path: str | os.PathLike) -> TopicModel:
     """Opens a folder that `TopicModel.save` or `keras-llda train` wrote."""
     check_not_forked()
-    description, network = folder.read_model(path)
-    model = TopicModel(**description.settings)
-    model._state = Fitted(network, description)
+    trained = folder.read_model(path)
+    model = TopicModel(**trained.settings)
+    model._state = trained
     return model

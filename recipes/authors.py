@@ -16,10 +16,10 @@ import paper
 import keras_llda
 from keras_llda.encoders import TextEncoder
 
-# Plain SGD touches only the rows of a batch's terms, where Adam would update the whole table.
+# RowAdagrad touches only the rows of a batch's terms, where Adam would update the whole table.
 TUNED = common.Settings(
-    optimizer=keras.optimizers.SGD,
-    learning_rate=400.0,
+    optimizer=keras_llda.optimizers.RowAdagrad,
+    learning_rate=0.2,
     batch_size=512,
     epochs=2,
     concentration=0.25,
@@ -53,6 +53,8 @@ objective = keras_llda.objectives.Online(
 model = keras_llda.LogisticLDA(
     encoder, len(names), objective, topic_names=names, **settings.of_predictions()
 )
+if not arguments.paper:  # The paper starts from random weights.
+    keras_llda.initialize(model, training)
 model.compile(settings.new_optimizer())
 batches = keras_llda.item_batches(training, settings.batch_size)
 model.fit(

@@ -17,7 +17,7 @@ import keras_llda
 from keras_llda.encoders import PretrainedEncoder
 
 TUNED = common.Settings(
-    learning_rate=0.001, batch_size=64, epochs=12, concentration=0.25, label_weight=200
+    learning_rate=0.001, batch_size=64, epochs=2, concentration=0.25, label_weight=200
 )
 BASELINE = common.Settings(learning_rate=0.001, batch_size=64, epochs=12)
 
@@ -45,6 +45,8 @@ objective = keras_llda.objectives.Online(
 model = keras_llda.LogisticLDA(
     encoder, len(names), objective, topic_names=names, **settings.of_predictions()
 )
+if not arguments.paper:  # The paper starts from random weights.
+    keras_llda.initialize(model, training)
 model.compile(settings.new_optimizer())
 batches = keras_llda.item_batches(training, settings.batch_size)
 board = keras_llda.TopicBoard(arguments.log_dir, raw)

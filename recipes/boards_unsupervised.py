@@ -10,7 +10,6 @@ does not name the paper's pretrained network, so --paper too takes that from --e
 
 import common
 import keras
-import pandas as pd
 import paper
 
 import keras_llda
@@ -28,17 +27,9 @@ labelled, test, _ = common.read_corpora(arguments)
 raw = keras_llda.Corpus.from_rows(labelled.items, labelled.item_documents)
 num_topics = arguments.num_topics
 
-if arguments.paper:
-    encoder = PretrainedEncoder.from_images(
-        raw, num_topics, name=arguments.encoder, hidden_units=settings.hidden_units
-    )
-else:
-    # With no epochs, TopicModel only clusters the images' vectors into a start.
-    start = keras_llda.TopicModel(
-        num_topics=num_topics, encoder=arguments.encoder, epochs=0, seed=arguments.seed
-    )
-    table = pd.DataFrame({"image": raw.items, "board": raw.item_documents})
-    encoder = start.fit(table, image="image", group_by="board").network.encoder
+encoder = PretrainedEncoder.from_images(
+    raw, num_topics, name=arguments.encoder, hidden_units=settings.hidden_units
+)
 training, test = encoder.prepare(raw), encoder.prepare(test)
 
 # With no labels, only sharing a board ties images together, and `balance` keeps all topics in use.
@@ -46,6 +37,8 @@ objective = keras_llda.objectives.Online(
     training.num_documents, balance=settings.balance, **settings.of_beliefs()
 )
 model = keras_llda.LogisticLDA(encoder, num_topics, objective, **settings.of_beliefs())
+if not arguments.paper:  # The paper starts from random weights.
+    keras_llda.initialize(model, training, seed=arguments.seed)
 model.compile(settings.new_optimizer())
 batches = keras_llda.item_batches(training, settings.batch_size)
 model.fit(

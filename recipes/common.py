@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -110,33 +109,11 @@ def read_corpora(arguments: argparse.Namespace) -> tuple[Corpus, Corpus, list[st
     return corpus(training, cells(training, label)), corpus(test, *truths), list(map(str, names))
 
 
-def most_probable(function: Callable[[Any], dict[str, Any]], corpus: Corpus) -> Topics:
-    """Predicts a batch at a time, as `predict` would pad every document to the longest."""
-    found: dict[str, list[np.ndarray]] = {}
-    done = 0
-    for x, _ in keras_llda.document_batches(corpus):
-        rows, width = x["weights"].shape
-        is_item = np.arange(width) < corpus.sizes[done : done + rows, None]
-        done += rows
-        for name, scores in function(x).items():
-            topics = np.argmax(scores, axis=-1)
-            found.setdefault(name, []).append(topics[is_item] if topics.ndim == 2 else topics)
-    return {name: np.concatenate(parts) for name, parts in found.items()}
-
-
 def predict(model: LogisticLDA, corpus: Corpus) -> Topics:
     """Returns the topics of `documents`, and of `items` in context and `alone`."""
-    outputs = {
-        "documents": "document_probabilities",
-        "items": "item_probabilities",
-        "alone": "item_probabilities_alone",
-    }
-
-    def beliefs(x: Any) -> dict[str, np.ndarray]:
-        found = model.predict_on_batch(x)
-        return {name: found[output] for name, output in outputs.items()}
-
-    return most_probable(beliefs, corpus)
+    documents = keras_llda.predict(model, corpus)
+    items = keras_llda.predict(model, corpus, level="items", in_row_order=False)
+    return {"documents": documents.topics, "items": items.topics, "alone": items.alone.topics}
 
 
 class Classifier(keras.Model):
@@ -148,7 +125,7 @@ class Classifier(keras.Model):
 
     def call(self, x: dict[str, Any], training: bool = False) -> tf.Tensor:
         # The built-in encoders take whole documents, and any other a flat batch of items.
-        if hasattr(self.encoder, "prepare"):
+        if isinstance(self.encoder, keras_llda.encoders.Encoder):
             return self.encoder(x["items"], weights=x["weights"], training=training)
         logits = self.encoder(tf.reshape(x["items"], [-1]), training=training)
         return tf.reshape(logits, [*tf.unstack(tf.shape(x["weights"])), logits.shape[-1]])
@@ -183,13 +160,15 @@ def baseline(
     model.compile(settings.new_optimizer(), loss, jit_compile=False)
     model.fit(batches.map(by_item), epochs=settings.epochs_over(batches), shuffle=False, verbose=0)
 
-    def vote(x: dict[str, Any]) -> dict[str, np.ndarray]:
+    documents, items = [], []
+    for x, _ in keras_llda.document_batches(test):
         chances = tf.nn.softmax(model.predict_on_batch(x)).numpy()
         # The small share of probability breaks ties.
         votes = (chances == chances.max(axis=-1, keepdims=True)) + 1e-3 * chances
-        return {"items": chances, "documents": np.einsum("dnk,dn->dk", votes, x["weights"])}
-
-    return most_probable(vote, test)
+        documents.append(np.einsum("dnk,dn->dk", votes, x["weights"]).argmax(axis=-1))
+        is_item = np.arange(chances.shape[1]) < test.sizes[x["document_id"], None]
+        items.append(chances.argmax(axis=-1)[is_item])
+    return {"documents": np.concatenate(documents), "items": np.concatenate(items)}
 
 
 def compare(test: Corpus, ours: Topics, mlp: Topics) -> None:

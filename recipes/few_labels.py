@@ -7,8 +7,6 @@ for the scores `author_label` and `item_label`. Training reads only `author_labe
 empty for most authors. The paper has no such experiment, so --paper takes Twitter's settings.
 """
 
-import dataclasses
-
 import common
 import keras
 import numpy as np
@@ -18,10 +16,10 @@ import keras_llda
 from keras_llda.encoders import TextEncoder
 
 TUNED = common.Settings(
-    optimizer=keras.optimizers.SGD,
-    learning_rate=100.0,
+    optimizer=keras_llda.optimizers.RowAdagrad,
+    learning_rate=0.2,
     batch_size=512,
-    epochs=2,
+    epochs=1,
     concentration=0.25,
     label_weight=200,
     balance=5,
@@ -29,7 +27,6 @@ TUNED = common.Settings(
 BASELINE = common.Settings(
     optimizer=keras.optimizers.SGD, learning_rate=400.0, batch_size=512, epochs=4
 )
-FIRST_ROUND = dataclasses.replace(TUNED, learning_rate=400.0, epochs=4, balance=2)
 UNLABELLED_WEIGHT = 0.2
 
 columns = common.TITLES | {"training-label": "author_label_5pct"}
@@ -47,8 +44,8 @@ everyone, test = encoder.prepare(raw), encoder.prepare(test)
 labelled = everyone.subset(np.flatnonzero(everyone.labels >= 0))
 
 
-def train(corpus: keras_llda.Corpus, settings: common.Settings) -> keras_llda.LogisticLDA:
-    """Trains the encoder on, in a model whose objective has a row for each of these authors."""
+def train(corpus: keras_llda.Corpus) -> keras_llda.LogisticLDA:
+    """Trains the encoder in a model whose objective has a row for each of these authors."""
     objective = keras_llda.objectives.Online(
         corpus.num_documents,
         unlabelled_weight=UNLABELLED_WEIGHT,
@@ -60,6 +57,8 @@ def train(corpus: keras_llda.Corpus, settings: common.Settings) -> keras_llda.Lo
     model = keras_llda.LogisticLDA(
         encoder, len(names), objective, topic_names=names, **settings.of_predictions()
     )
+    if not arguments.paper:
+        keras_llda.initialize(model, corpus, prior="labels", unlabelled_weight=UNLABELLED_WEIGHT)
     model.compile(settings.new_optimizer())
     batches = keras_llda.item_batches(corpus, settings.batch_size)
     epochs = settings.epochs_over(batches)
@@ -68,10 +67,10 @@ def train(corpus: keras_llda.Corpus, settings: common.Settings) -> keras_llda.Lo
     return model
 
 
-# The labelled authors go first, so that the others' texts meet topics that mean something.
-model = train(labelled, common.choose(arguments, FIRST_ROUND, paper.TWITTER))
+# With --paper the second round goes on from the first, whose topics already mean something.
+model = train(labelled)
 first = common.predict(model, test)
-model = train(everyone, settings)
+model = train(everyone)
 model.export(arguments.export)
 
 mlp = common.baseline(untrained, labelled, test, common.choose(arguments, BASELINE, paper.TWITTER))

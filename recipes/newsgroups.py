@@ -14,7 +14,12 @@ import keras_llda
 from keras_llda.encoders import WordEncoder
 
 TUNED = common.Settings(
-    learning_rate=0.02, batch_size=64, epochs=8, concentration=1.0, iterations=1
+    optimizer=keras_llda.optimizers.RowAdagrad,
+    learning_rate=0.1,
+    batch_size=64,
+    epochs=3,
+    concentration=1.0,
+    iterations=1,
 )
 BASELINE = common.Settings(learning_rate=0.02, batch_size=64, epochs=8)
 
@@ -34,11 +39,13 @@ model = keras_llda.LogisticLDA(
     encoder,
     len(names),
     keras_llda.objectives.Discriminative(),
-    # With half of its words hidden, a text cannot be learnt by one rare word.
-    item_dropout=0.0 if arguments.paper else 0.5,
+    # With some of its words hidden, a text cannot be learnt by one rare word.
+    item_dropout=0.0 if arguments.paper else 0.25,
     topic_names=names,
     **settings.of_beliefs(),
 )
+if not arguments.paper:  # The paper starts from random weights.
+    keras_llda.initialize(model, training)
 model.compile(settings.new_optimizer(), metrics=["accuracy"])
 batches = keras_llda.document_batches(training, settings.batch_size, shuffle=True)
 model.fit(

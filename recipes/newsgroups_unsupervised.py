@@ -12,7 +12,6 @@ from pathlib import Path
 import common
 import keras
 import numpy as np
-import pandas as pd
 import paper
 from scipy import sparse
 
@@ -52,22 +51,16 @@ labelled, test, _ = common.read_corpora(arguments)
 raw, num_topics = keras_llda.Corpus.from_rows(labelled.items), arguments.num_topics
 words = arguments.vocabulary and arguments.vocabulary.read_text(encoding="utf-8").split()
 
-if arguments.paper:
-    encoder = paper.text_encoder(
-        WordEncoder, raw, num_topics, settings.hidden_units, arguments.word_vectors, words
-    )
-else:
-    # From random weights, most of the training would go on telling topics apart. With no epochs,
-    # TopicModel only counts a start.
-    start = keras_llda.TopicModel(
-        num_topics=num_topics, vocabulary=words, epochs=0, seed=arguments.seed
-    )
-    encoder = start.fit(pd.DataFrame({"text": raw.items}), text="text").network.encoder
+encoder = paper.text_encoder(
+    WordEncoder, raw, num_topics, settings.hidden_units, arguments.word_vectors, words
+)
 training, test = encoder.prepare(raw), encoder.prepare(test)
 
 # `balance` keeps all the topics in use. Watch `usage_divergence`, which grows in a collapse.
 objective = keras_llda.objectives.Variational(balance=settings.balance, **settings.of_beliefs())
 model = keras_llda.LogisticLDA(encoder, num_topics, objective, **settings.of_beliefs())
+if not arguments.paper:  # The paper starts from random weights.
+    keras_llda.initialize(model, training, seed=arguments.seed)
 model.compile(settings.new_optimizer())
 batches = keras_llda.document_batches(training, settings.batch_size, shuffle=True)
 model.fit(

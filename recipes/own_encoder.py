@@ -1,10 +1,11 @@
 """Puts a Keras network of your own under Logistic LDA: here, a convolution over a text's words.
 
-    python recipes/own_encoder.py train.parquet test.parquet
+    python recipes/own_encoder.py train.parquet test.parquet [--num-topics 40]
 
 The tables are those of authors.py, where arXiv titles stand in for tweets: `author`, `title`,
 `author_label`, and for the scores `item_label`. The paper has no such encoder, so --paper puts
-Twitter's hidden layers on top of this one, and takes Twitter's settings.
+Twitter's hidden layers on top of this one, and takes Twitter's settings. With --num-topics it
+reads no labels, and discovers that many topics.
 """
 
 import common
@@ -16,14 +17,21 @@ from sklearn.feature_extraction.text import CountVectorizer
 import keras_llda
 
 TUNED = common.Settings(
-    learning_rate=0.005, batch_size=256, epochs=2, concentration=0.25, label_weight=200
+    learning_rate=0.0005, batch_size=256, epochs=1, concentration=0.25, label_weight=200
 )
+UNLABELLED = common.Settings(learning_rate=0.0001, batch_size=256, epochs=1, balance=5)
 BASELINE = common.Settings(learning_rate=0.005, batch_size=256, epochs=3)
 
-arguments = common.new_parser(__file__, __doc__, common.TITLES).parse_args()
-settings = common.choose(arguments, TUNED, paper.TWITTER)
+parser = common.new_parser(__file__, __doc__, common.TITLES)
+parser.add_argument("--num-topics", type=int, help="discover this many topics, without labels")
+arguments = parser.parse_args()
+settings = common.choose(arguments, UNLABELLED if arguments.num_topics else TUNED, paper.TWITTER)
 keras.utils.set_random_seed(arguments.seed)
 training, test, names = common.read_corpora(arguments)
+prior = None if arguments.paper else np.bincount(training.labels[training.labels >= 0])
+if arguments.num_topics:
+    training = keras_llda.Corpus.from_rows(training.items, training.item_documents)
+    names, prior = range(arguments.num_topics), None
 
 # A vocabulary that is passed as a list survives saving in any locale; an adapted one may not.
 counter = CountVectorizer(token_pattern=r"[^\W_]+", min_df=2, max_features=20_000)
@@ -50,12 +58,15 @@ def new_encoder() -> keras.Model:
 objective = keras_llda.objectives.Online(
     training.num_documents,
     balance=settings.balance,
-    prior=None if arguments.paper else np.bincount(training.labels[training.labels >= 0]),
+    prior=prior,
     **settings.of_beliefs(),
 )
 model = keras_llda.LogisticLDA(
     new_encoder(), len(names), objective, topic_names=names, **settings.of_predictions()
 )
+if not arguments.paper:
+    # It has no closed form, so this fits it to the beliefs of a built-in encoder that has one.
+    keras_llda.initialize(model, training, seed=arguments.seed)
 # XLA, which Keras would choose on a GPU, has no strings.
 model.compile(settings.new_optimizer(), jit_compile=False)
 batches = keras_llda.item_batches(training, settings.batch_size)
@@ -65,7 +76,10 @@ model.fit(
 )
 model.export(arguments.export)
 
-mlp = common.baseline(
-    new_encoder(), training, test, common.choose(arguments, BASELINE, paper.TWITTER)
-)
-common.compare(test, common.predict(model, test), mlp)
+found = common.predict(model, test)
+if arguments.num_topics:
+    common.print_nmi("NMI of documents", test.labels, found["documents"])
+    common.print_nmi("NMI of items in context", test.item_labels, found["items"])
+else:
+    settings = common.choose(arguments, BASELINE, paper.TWITTER)
+    common.compare(test, found, common.baseline(new_encoder(), training, test, settings))

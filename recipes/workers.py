@@ -25,8 +25,8 @@ from keras_llda.encoders import TextEncoder
 
 # The batch is shared among the workers, so the settings are those of one machine.
 TUNED = common.Settings(
-    optimizer=keras.optimizers.SGD,
-    learning_rate=400.0,
+    optimizer=keras_llda.optimizers.RowAdagrad,
+    learning_rate=0.2,
     batch_size=512,
     epochs=2,
     concentration=0.25,
@@ -52,6 +52,9 @@ untrained = paper.text_encoder(
     TextEncoder, raw, len(names), settings.hidden_units, arguments.word_vectors
 )
 training, test = untrained.prepare(raw), untrained.prepare(test)
+start = common.copy(untrained)
+if not arguments.paper:  # The paper starts from random weights.
+    keras_llda.initialize(start, training)
 
 # Whatever has variables is made in the scope, so that each worker holds a mirror of it.
 with strategy.scope():
@@ -62,7 +65,7 @@ with strategy.scope():
         **settings.of_beliefs(),
     )
     model = keras_llda.LogisticLDA(
-        common.copy(untrained),
+        common.copy(start),
         len(names),
         objective,
         topic_names=names,

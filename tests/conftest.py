@@ -1,9 +1,13 @@
+import gc
 import os
 import signal
 
 # TensorFlow reads these as it loads. The first keeps it from probing for a cloud machine.
 os.environ["NO_GCE_CHECK"] = "true"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# The matrices are small, and threads that spin as they wait would take the other worker's core.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import keras
 import numpy as np
@@ -11,7 +15,9 @@ import pytest
 import tensorflow as tf
 from hypothesis import settings
 
+from keras_llda import TopicModel
 from keras_llda.distribute.strategies import choose_strategy
+from tests.planted import planted
 
 # Devices are fixed once an op has run, so the replica tests cannot ask for theirs later.
 tf.config.set_logical_device_configuration(
@@ -25,6 +31,12 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_collection_finish():
+    """Each full collection would otherwise walk through all of TensorFlow's objects again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 @pytest.fixture
 def rng():
     """Seeds Keras too, so that a test's weights do not depend on the tests before it."""
@@ -33,6 +45,13 @@ def rng():
 
 
 @pytest.fixture(scope="session")
+def planted_model():
+    """Of grouped, labelled texts. It is shared, so a test that changes it takes a copy."""
+    columns = {"text": "text", "group_by": "author", "label": "label"}
+    return TopicModel(epochs=0).fit(planted(), **columns, verbose=False)
+
+
+@pytest.fixture(scope="session")
 def strategy():
-    """Two replicas, on the two logical CPUs."""
+    """Two replicas, on the two logical CPUs. A second strategy would reuse its collective keys."""
     return choose_strategy("mirrored")

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from keras_llda import Corpus, TopicModel
+from keras_llda import Corpus, TopicModel, TopicWarning
 from keras_llda.cli.main import main
-from keras_llda.encoders.copies import Copies
+from keras_llda.data.copies import Copies
+from tests.marks import slow
 from tests.planted import long_texts, planted
 
-pytestmark = pytest.mark.filterwarnings("ignore::keras_llda.TopicWarning")
 EDITS = {
     "exact": lambda text: text,
     "shouted": lambda text: text.upper() + "!",
@@ -65,7 +65,7 @@ def test_a_long_footer_makes_no_family(count):
     assert len(set(families)) == count
 
 
-@pytest.mark.parametrize("flags", ["", "--sample-size 300"], ids=["whole", "streamed"])
+@pytest.mark.parametrize("flags", ["", slow("--sample-size 300")], ids=["whole", "streamed"])
 def test_copied_texts_do_not_inflate_the_validation_score(validation_accuracy, flags):
     frame = unlearnable()
     frame = pd.concat([frame.assign(text=frame["text"].map(edit)) for edit in EDITS.values()])
@@ -79,12 +79,14 @@ def test_nor_do_vectors_with_a_little_noise(validation_accuracy, rng):
     assert validation_accuracy(frame, "--vector vector --label label") < 65
 
 
+@pytest.mark.slow
 def test_nor_do_groups_under_other_ids(validation_accuracy):
     frame = unlearnable(450)
     frame = pd.concat([frame, frame.assign(author=frame["author"] + 1000)])
     assert validation_accuracy(frame, "--text text --group-by author --label label") < 65
 
 
+@pytest.mark.slow
 def test_nor_do_items_that_recur_in_other_groups(validation_accuracy, rng):
     frame = unlearnable().assign(label=rng.choice(["x", "y"], 300))
     recurring = frame.sample(frac=1, random_state=0).assign(author=1000 + np.arange(300) // 3)
@@ -93,10 +95,11 @@ def test_nor_do_items_that_recur_in_other_groups(validation_accuracy, rng):
     assert validation_accuracy(frame, "--text text --group-by author --item-label label") < 65
 
 
-@pytest.mark.parametrize("model", ["logistic-lda", "variational-lda"])
+@pytest.mark.parametrize("model", ["logistic-lda", slow("variational-lda")])
 def test_a_share_counts_every_copy(model):
     texts = long_texts((40,) * 3, signal=0.8)["text"].tolist()
-    topics = TopicModel(num_topics=3, model=model).fit(texts + texts[:1] * 120, verbose=False)
+    with pytest.warns(TopicWarning, match="of 240 texts are copies"):
+        topics = TopicModel(num_topics=3, model=model).fit(texts + texts[:1] * 120, verbose=False)
     assert topics.topics()["share"].max() == pytest.approx(160 / 240, abs=0.05)
 
 

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from keras_llda import InputError, TopicModel, TopicWarning
+from tests.marks import slow
 
 ANIMALS = ["cat", "dog", "fish", "bird"]
 
@@ -14,7 +15,8 @@ def fit(texts, labels=None, **settings):
 
 @pytest.fixture(scope="module")
 def model():
-    return fit(ANIMALS * 10, ["fur", "fur", "other", "other"] * 10, epochs=0)
+    with pytest.warns(TopicWarning, match="not clearly better than guessing"):
+        return fit(ANIMALS * 10, ["fur", "fur", "other", "other"] * 10, epochs=0)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,7 @@ def test_empty_rows_do_not_raise_the_number_of_topics():
 
 
 @pytest.mark.parametrize(
-    ("name", "notice"), [("logistic-lda", "Next to nothing"), ("gibbs-lda", "more topics than")]
+    ("name", "notice"), [("logistic-lda", "Next to nothing"), slow("gibbs-lda", "more topics than")]
 )
 def test_more_topics_than_words_gets_a_notice(name, notice):
     with pytest.warns(TopicWarning, match=notice):

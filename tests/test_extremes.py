@@ -2,6 +2,7 @@
 
 import keras
 import numpy as np
+import pytest
 import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -67,6 +68,7 @@ def test_the_posterior_holds_the_prior_the_items_and_the_label(batch, chosen):
     assert_counts(posterior, prior + weights.sum(axis=1) + chosen["label_weight"])
 
 
+@pytest.mark.slow
 @given(batches(), SETTINGS, st.sampled_from([0, 0.5, 1, 7, 1e9]))
 def test_a_stream_keeps_its_counts_within_its_memory(batch, chosen, size):
     logits, weights, _ = batch
@@ -105,6 +107,7 @@ def test_topic_usage_stays_a_distribution(batch):
     assert np.isfinite(regularizer(tf.nn.log_softmax(logits))).all()
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(batches(LOGITS.filter(lambda f: abs(f) <= 1e4)), SETTINGS, st.integers(0, 2))
 def test_a_training_step_leaves_every_variable_finite(batch, chosen, kind):

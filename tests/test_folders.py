@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from keras_llda import disk
-from keras_llda.errors import InputError
-from keras_llda.folders import check_replaceable, replacing
+from keras_llda.common import disk
+from keras_llda.common.errors import InputError
+from keras_llda.common.folders import check_replaceable, replacing
 
 KIND = ("marker", {"marker", "weights"})
 
@@ -83,7 +83,7 @@ def test_a_private_folder_stays_private(old):
 KILLING = """
 import itertools, os, pathlib, shutil, signal, sys
 sys.argv[0] = "keras-llda"  # spares the import of TensorFlow
-from keras_llda import folders
+from keras_llda.common import folders
 
 for fatal in itertools.count():
     shutil.rmtree("model", ignore_errors=True)

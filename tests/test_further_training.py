@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose
 
 import keras_llda
 from keras_llda import TopicModel, TopicWarning
+from tests.marks import slow
 from tests.planted import long_texts, planted, with_vectors
 
 FORMAT_1 = Path(__file__).parent / "formats" / "1"
-pytestmark = pytest.mark.filterwarnings("error::keras_llda.TopicWarning")
 
 
 def table(sizes, seed):
@@ -32,7 +32,7 @@ def copy_of(model):
     return pickle.loads(pickle.dumps(model))
 
 
-@pytest.fixture(scope="module", params=["text", "vector"])
+@pytest.fixture(scope="module", params=["text", slow("vector")])
 def model(request):
     columns = {request.param: request.param, "label": "label"}
     return TopicModel().fit(table((15,) * 4, 0), **columns, verbose=False)
@@ -45,6 +45,7 @@ def test_one_class_again_and_again_costs_the_others_nothing(model):
     assert accuracy(further) > accuracy(model) - 0.01
 
 
+@pytest.mark.slow
 def test_one_class_at_a_time_teaches_as_much_as_all_at_once(model):
     new, in_turn = table((150,) * 4, 1), copy_of(model)
     for _, rows in new.groupby("label"):
@@ -54,13 +55,16 @@ def test_one_class_at_a_time_teaches_as_much_as_all_at_once(model):
     assert accuracy(in_turn) == pytest.approx(accuracy(at_once), abs=0.015)
 
 
-@pytest.mark.parametrize("new", [one_class(1), table((60, 60, 60), 1)], ids=["one", "all but one"])
+@pytest.mark.parametrize(
+    "new", [one_class(1), slow(table((60, 60, 60), 1))], ids=["one", "all but one"]
+)
 def test_given_epochs_are_not_spent_where_classes_are_missing(model, new):
     with pytest.warns(TopicWarning, match="few or none of the topic.*without any epoch"):
         further = copy_of(model).set_params(epochs=5).partial_fit(new, verbose=False)
     assert accuracy(further) > accuracy(model) - 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [(200, 1, 1), (200, 200, 200)])
 def test_discovered_topics_are_not_forgotten_either(sizes):
     model = TopicModel(num_topics=3).fit(long_texts((100,) * 3, 0.25)["text"], verbose=False)

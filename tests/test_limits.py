@@ -5,11 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from keras_llda import InputError, LogisticLDA, TopicModel, limits, ram
+from keras_llda import InputError, LogisticLDA, TopicModel
 from keras_llda.classic import LDA, CountEncoder, GibbsSampler
-from keras_llda.encoders import WordEncoder, vocabulary
+from keras_llda.common import limits, ram
+from keras_llda.encoders import WordEncoder
 from keras_llda.objectives import Online
-from keras_llda.training.material import Material
+from keras_llda.procedure.training_data import TrainingData
+from keras_llda.text import vocabulary
 from tests.planted import planted
 
 COLUMNS = {"text": "text", "group_by": "author", "verbose": False}
@@ -41,19 +43,20 @@ def test_stored_counts_and_weights_are_refused_before_they_exist():
         WordEncoder("a\nb", 2, hidden_units=[10**6, 10**6])
 
 
+@pytest.mark.filterwarnings("ignore:There are only 1 documents")
 @pytest.mark.parametrize(
     ("frame", "message"),
     [(planted(), "90 documents × 20 topics"), (planted().assign(author=1), "360 items in one")],
 )
 def test_a_training_is_refused_before_its_texts_are_tokenised(memory, monkeypatch, frame, message):
     memory(20_000)
-    monkeypatch.delattr(Material, "for_training")
+    monkeypatch.delattr(TrainingData, "cleaned")
     with pytest.raises(InputError, match=message):
         TopicModel().fit(frame, **COLUMNS)
 
 
-def test_a_prediction_is_refused_too(memory, tmp_path):
-    model = TopicModel(epochs=0).fit(planted(), **COLUMNS, label="label")
+def test_a_prediction_is_refused_too(planted_model, memory, tmp_path):
+    model = planted_model
     planted().to_csv(tmp_path / "posts.csv")
     memory(2000)
     assert len(model.predict(planted())) == 90

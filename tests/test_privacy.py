@@ -11,12 +11,12 @@ import pytest
 import tensorflow as tf
 
 import keras_llda
-from keras_llda import Corpus, InputError, LogisticLDA, TopicModel
+from keras_llda import Corpus, InputError, LogisticLDA, TopicModel, TopicWarning
 from keras_llda.cli.main import main
 from keras_llda.encoders import WordEncoder
+from tests.marks import slow
 from tests.planted import planted, words_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::keras_llda.TopicWarning")
 WORD, CARD, PASSWORD = "qzvxkplmwtr", "4000123412341234", "hunter77"
 SECRETS = WORD, WORD[:5], CARD, PASSWORD
 
@@ -69,13 +69,14 @@ def test_a_rare_word_is_unreadable_and_still_evidence(model, tmp_path):
     assert answer["document_topic"].numpy().tolist() == [b"cars"]
 
 
-@pytest.mark.parametrize("label", ["label", None])
+@pytest.mark.parametrize("label", [slow("label"), None])
 def test_nor_can_what_one_of_a_few_authors_repeats_be_read(label, tmp_path):
     model = TopicModel(num_topics=3, epochs=0)
     model.fit(with_secrets((5, 5, 5)), text="text", group_by="author", label=label, verbose=False)
     assert readable(store(model, tmp_path), SECRETS) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["logistic-lda", "variational-lda"])
 def test_a_copy_of_a_text_is_no_second_document(kind, tmp_path):
     texts = with_secrets().groupby("author")["text"].agg(" ".join).tolist()
@@ -87,7 +88,8 @@ def test_the_gaps_of_a_template_are_hidden_in_its_surplus_copies_too(tmp_path, r
     cards = [str(number) for number in rng.integers(10**15, 10**16, 60)]
     notices = [f"Dear customer your payment with the card {n} has been received" for n in cards]
     frame = pd.concat([planted(items=1), pd.DataFrame({"text": notices})])
-    model = TopicModel(epochs=0).fit(frame, text="text", label="label", verbose=False)
+    with pytest.warns(TopicWarning, match="of 150 texts are copies"):
+        model = TopicModel(epochs=0).fit(frame, text="text", label="label", verbose=False)
     assert readable(store(model, tmp_path), [*cards, "customer"]) == ["customer"]
 
 
@@ -133,7 +135,7 @@ def test_examples_come_from_a_table_or_are_kept_on_request(tmp_path, monkeypatch
     assert kept[1][0] in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("is_bare", [False, True])
+@pytest.mark.parametrize("is_bare", [False, slow(True)])
 def test_the_path_of_an_encoder_is_not_stored(tmp_path, monkeypatch, is_bare):
     monkeypatch.chdir(tmp_path)
     vectors = Path("" if is_bare else tmp_path, "secret-project.txt")

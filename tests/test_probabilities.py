@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose
 from keras_llda import TopicModel
 from tests.planted import long_texts, planted, with_vectors, words_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::keras_llda.TopicWarning")
 CARS = " ".join(words_of("cars", 6))
 STRAY = "aacars " + " ".join(letter * 7 for letter in string.ascii_lowercase[:9])
 

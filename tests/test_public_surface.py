@@ -19,7 +19,7 @@ PINNED = Path(__file__).with_name("public_surface.txt")
 # The manual's API page leaves out the members that are not offered.
 MANUAL = yaml.safe_load((Path(__file__).parents[1] / "mkdocs.yml").read_text(encoding="utf-8"))
 FILTERS = MANUAL["plugins"][-1]["mkdocstrings"]["handlers"]["python"]["options"]["filters"]
-MAKER = re.compile(r"from_(?!config)\w+")
+MAKER = re.compile(r"from_(?!config|plan)\w+")
 
 
 def signature(function):

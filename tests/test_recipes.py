@@ -4,11 +4,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import tensorflow as tf
 
+from keras_llda import Corpus, TopicModel, predict
+from keras_llda.encoders import TextEncoder
 from tests import workers
 from tests.boards import boards
+from tests.marks import slow
 from tests.planted import NAMES, few_labels, long_texts, planted, words_of
 from tests.presets import save_image_preset
 
@@ -80,6 +84,7 @@ def network(tmp_path_factory):
     return save_image_preset(tmp_path_factory.mktemp("network"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--paper", "--epochs", 2, *WORD_VECTORS]])
 def test_newsgroups(run, flags):
     write_tables(long_texts)
@@ -89,6 +94,7 @@ def test_newsgroups(run, flags):
     assert serve("newsgroups", typical_texts()) == list(TOPICS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--paper", "--epochs", 20, *WORD_VECTORS]])
 def test_newsgroups_unsupervised(run, flags):
     write_tables(long_texts)
@@ -114,10 +120,10 @@ def test_newsgroups_unsupervised(run, flags):
     ("recipe", "flags"),
     [
         ("authors", []),
-        ("authors", ["--paper", "--epochs", 5]),
-        ("few_labels", ["--paper", "--epochs", 5, *WORD_VECTORS]),
-        ("own_encoder", ["--epochs", 8]),
-        ("own_encoder", ["--paper", "--epochs", 12]),
+        slow("authors", ["--paper", "--epochs", 5]),
+        slow("few_labels", ["--paper", "--epochs", 5, *WORD_VECTORS]),
+        slow("own_encoder", ["--epochs", 8]),
+        slow("own_encoder", ["--paper", "--epochs", 12]),
     ],
 )
 def test_texts_in_context_beat_the_baseline(run, recipe, flags):
@@ -128,6 +134,31 @@ def test_texts_in_context_beat_the_baseline(run, recipe, flags):
     assert serve(recipe, typical_texts()) == list(TOPICS)
 
 
+@pytest.mark.slow
+def test_an_encoder_of_ones_own_discovers_topics(run):
+    write_tables(titles)
+    assert scores(run("own_encoder", "--num-topics", 3))["NMI of items in context"][0] > 0.55
+
+
+@pytest.mark.slow
+def test_the_defaults_in_twenty_lines_match_topic_model():
+    source = (RECIPES / "defaults.py").read_text(encoding="utf-8")
+    assert len(source.splitlines()) <= 20
+    assert source.partition("\n\n\n")[2] in (RECIPES.parent / "docs/keras.md").read_text("utf-8")
+
+    frame, test = titles(0), titles(1)
+    labels, names = pd.factorize(frame["author_label_5pct"])
+    corpus = Corpus.from_rows(frame["title"], frame["author"], labels)
+    train = runpy.run_path(str(RECIPES / "defaults.py"))["train"]
+    model = train(corpus, TextEncoder.from_corpus(corpus, len(names)))
+    found = predict(model, Corpus.from_rows(test["title"], test["author"]), level="items")
+
+    columns = {"text": "title", "group_by": "author", "label": "author_label_5pct"}
+    usual = TopicModel(epochs=0).fit(frame, **columns, verbose=False).predict_items(test)
+    assert np.mean(names[found.topics] == usual["predicted_topic"]) > 0.93
+
+
+@pytest.mark.slow
 def test_a_dozen_labelled_authors_beat_the_baseline_and_the_others_help(run):
     write_tables(titles)
     first, last = map(scores, run("few_labels").split("From all authors"))
@@ -137,6 +168,7 @@ def test_a_dozen_labelled_authors_beat_the_baseline_and_the_others_help(run):
     assert serve("few_labels", typical_texts()) == list(TOPICS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [["--epochs", 30], ["--paper", "--epochs", 15]])
 def test_boards(run, network, flags):
     write_tables(photographs)
@@ -146,6 +178,7 @@ def test_boards(run, network, flags):
     assert serve("boards", [list(board["image"])]) == [board["board_label"].iloc[0]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "least"), [([], 0.5), (["--paper", "--epochs", 2], 0)])
 def test_boards_unsupervised(run, network, flags, least):
     write_tables(photographs)
@@ -155,6 +188,7 @@ def test_boards_unsupervised(run, network, flags, least):
     assert serve("boards_unsupervised", [[photographs(0)["image"][0]]])[0] in ("0", "1", "2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("count", "flags"), [(2, []), (1, ["--paper", "--epochs", 3, *WORD_VECTORS])]
 )
@@ -181,6 +215,7 @@ def test_only_the_chief_of_the_workers_exports(tmp_path, count, flags):
     assert not Path("other").exists()
 
 
+@pytest.mark.slow
 def test_tables_may_have_their_own_columns_and_unseen_labels(run):
     names = {"title": "body", "author": "user", "author_label": "community"}
     test = titles(1).drop(columns="item_label")

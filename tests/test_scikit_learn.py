@@ -8,11 +8,16 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn.base import clone
+from sklearn.decomposition import TruncatedSVD
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import check_is_fitted
 
-from keras_llda import InputError, TopicModel, TopicWarning
+from keras_llda import InputError, TopicClassifier, TopicModel, TopicWarning
 from tests.planted import long_texts, planted
 
 TRAINING, TEST = long_texts(), long_texts(seed=1)
@@ -130,3 +135,93 @@ def test_y_goes_by_position_and_may_have_gaps():
 def test_a_confusion_of_arguments_is_named(table, y, columns, message):
     with pytest.raises(InputError, match=message):
         TopicModel().fit(table, y, **columns)
+
+
+def test_an_untrained_model_raises_both_kinds_of_error():
+    for use in (TopicModel().transform, TopicModel().predict, TopicClassifier().predict):
+        with pytest.raises(NotFittedError) as raised:
+            use(TEXTS)
+        assert isinstance(raised.value, InputError)
+
+
+def test_cross_validation_scores_by_accuracy():
+    scores = cross_val_score(TopicModel(epochs=0), TEXTS, LABELS, cv=2, params={"verbose": False})
+    assert scores.min() > 0.95
+
+
+def test_the_score_follows_what_the_labels_are(model):
+    texts, labels = TEST["text"], TEST["label"]
+    wrong = labels.where(labels.index >= 9, labels.map({"birds": "cars"}).fillna("birds"))
+    assert model.score(texts, wrong) == pytest.approx(0.9)
+    assert model.score(texts, "other " + labels) == pytest.approx(1)  # NMI
+    assert model.score(texts) == model.evaluate(texts)["npmi"]
+
+
+def test_transform_has_a_row_for_each_row(model, grouped):
+    for trained, table, predict in (
+        (model, TEST, model.predict),
+        (grouped, planted(seed=1).sample(frac=1, random_state=0), grouped.predict_items),
+    ):
+        expected = predict(table, distribution=True)[trained.get_feature_names_out()]
+        np.testing.assert_allclose(trained.transform(table), expected, atol=1e-6)
+
+
+def test_it_is_a_middle_step_of_a_pipeline_on_vectors():
+    pipeline = make_pipeline(
+        TfidfVectorizer(),
+        TruncatedSVD(5, random_state=0),
+        TopicModel(epochs=0),
+        LogisticRegression(),
+    )
+    assert pipeline.fit(TEXTS, LABELS).score(TEST["text"], TEST["label"]) > 0.95
+    vectors = pipeline[:2].transform(TEXTS[:3])
+    np.testing.assert_allclose(
+        pipeline[2].transform(vectors.tolist()), pipeline[:3].transform(TEXTS[:3]), atol=1e-6
+    )
+    with pytest.raises(InputError, match="vectors of 5 numbers"):
+        pipeline[2].transform(np.ones((2, 4)))
+    with pytest.raises(InputError, match="sparse"):
+        TopicModel().fit(pipeline[0].transform(TEXTS))
+
+
+@pytest.mark.parametrize(
+    ("classes", "unknown"),
+    [
+        ([5, 2, 9], -1),
+        ([0.0, 1.0, 2.0], np.nan),
+        (["b", "a", "c"], -1),
+        (["b", "a", "c"], np.nan),
+        ([3, 1, 2], None),
+    ],
+)
+def test_the_classifier_learns_from_unlabelled_rows(classes, unknown):
+    names = dict(zip(["birds", "cars", "food"], classes, strict=True))
+    y = [names[label] if row % 6 == 0 else unknown for row, label in enumerate(LABELS)]
+    classifier = TopicClassifier(epochs=0).fit(TEXTS, y)
+    assert classifier.classes_.tolist() == sorted(classes)
+    truth = TEST["label"].map(names).tolist()
+    assert classifier.predict(TEST["text"]).tolist() == truth
+    assert classifier.score(TEXTS, y) == 1
+    assert sum(classifier.model_._trained.topics.sizes) == len(TEXTS)
+
+
+def test_the_classifier_takes_any_scoring():
+    scores = cross_val_score(TopicClassifier(epochs=0), TEXTS, LABELS, cv=2, scoring="roc_auc_ovr")
+    assert scores.min() > 0.99
+
+
+def test_classes_that_are_one_topic_are_refused():
+    labels = [label.upper() if row % 2 else label for row, label in enumerate(LABELS)]
+    refusal = pytest.raises(InputError, match="differ only in their spelling")
+    with refusal, pytest.warns(TopicWarning, match="read as one"):
+        TopicClassifier(epochs=0).fit(TEXTS, labels)
+
+
+NOT_APPLYING = {"check_classifiers_classes": "It takes −1 for a class, and here that is unknown."}
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::keras_llda.TopicWarning")  # Most of their data is noise.
+@parametrize_with_checks([TopicClassifier(epochs=0)], expected_failed_checks=lambda _: NOT_APPLYING)
+def test_the_estimator_checks(estimator, check):
+    check(estimator)

@@ -22,7 +22,13 @@ def model():
 
 @pytest.fixture(scope="module")
 def word_model():
-    return TopicModel(epochs=1).fit(long_texts(), text="text", label="label", verbose=False)
+    return TopicModel(epochs=0).fit(long_texts(), text="text", label="label", verbose=False)
+
+
+@pytest.fixture(scope="module")
+def vector_model():
+    columns = COLUMNS | {"text": None, "vector": "vector"}
+    return TopicModel().fit(with_vectors(planted(), noise=0.5), **columns)
 
 
 def probabilities(frame):
@@ -136,6 +142,7 @@ def test_merging_adds_probabilities_and_old_labels_still_apply(model):
         merged.rename({"cars": "nature"})
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_model_and_leaves_global_state_alone():
     def weights(seed):
         model = TopicModel(seed=seed, epochs=2, hidden_units=[4]).fit(planted(), **COLUMNS)
@@ -159,21 +166,17 @@ def test_whole_number_labels_with_gaps_stay_whole():
     assert model.evaluate(typed)["document_accuracy"] > 0.95
 
 
-def test_vectors_work_and_must_keep_their_length():
-    columns = COLUMNS | {"text": None, "vector": "vector"}
-    model = TopicModel().fit(with_vectors(planted(), noise=0.5), **columns)
-    scores = model.evaluate(with_vectors(TEST, 0.5, seed=1), item_label="item_label")
+def test_vectors_work_and_must_keep_their_length(vector_model):
+    scores = vector_model.evaluate(with_vectors(TEST, 0.5, seed=1), item_label="item_label")
     assert scores["item_accuracy"] > scores["item_alone_accuracy"] + 0.03
     assert scores["document_accuracy"] > 0.9
     with pytest.raises(InputError, match="vectors of 8 numbers"):
-        model.predict({"author": ["a"], "vector": [[1, 2]]})
+        vector_model.predict({"author": ["a"], "vector": [[1, 2]]})
 
 
-def test_a_table_without_any_vector_gets_its_rows():
-    model = TopicModel(epochs=0).fit(
-        with_vectors(planted()), **COLUMNS | {"text": None}, vector="vector"
-    )
-    assert model.predict({"author": ["x"], "vector": [None]})["predicted_topic"].tolist() == [""]
+def test_a_table_without_any_vector_gets_its_rows(vector_model):
+    rows = vector_model.predict({"author": ["x"], "vector": [None]})
+    assert rows["predicted_topic"].tolist() == [""]
 
 
 def test_further_training_learns_new_words_and_keeps_the_old(model):
@@ -189,7 +192,6 @@ def test_further_training_learns_new_words_and_keeps_the_old(model):
     assert model.predict(new_words)["predicted_topic"][0] == ""
 
 
-@pytest.mark.filterwarnings("error::keras_llda.TopicWarning")
 def test_further_training_learns_from_one_document_a_class(model):
     further = pd.DataFrame(
         {"author": list("xyz"), "text": ["wren", "van", "soup"], "label": ["birds", "cars", "food"]}
@@ -215,7 +217,6 @@ def test_further_training_remembers_a_new_label_column(model):
     assert trained.evaluate(renamed)["document_accuracy"] > 0.95
 
 
-@pytest.mark.filterwarnings("ignore::keras_llda.TopicWarning")
 def test_the_number_of_a_discovered_topic_is_no_class():
     model = TopicModel(num_topics=3, epochs=0).fit(long_texts()["text"], verbose=False)
     texts, names = long_texts(seed=1)["text"], long_texts(seed=1)["label"]
@@ -234,7 +235,7 @@ def test_true_is_not_the_topic_1():
 def test_a_prior_names_topics_as_labels_do():
     model = TopicModel(prior={"BIRDS": 2, " cars": 1, "Food": 1}, epochs=0)
     model.fit(planted(), **COLUMNS)
-    assert model._fitted.description.training["settings"]["prior"] == (0.5, 0.25, 0.25)
+    assert model.plan.prior == (0.5, 0.25, 0.25)
 
 
 def test_further_training_refuses_a_new_class(model):

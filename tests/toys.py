@@ -21,11 +21,12 @@ def objective(name, num_documents):
 
 
 def linear_model(kernel, objective=None, model=LogisticLDA, **settings):
-    """A model whose logits are the item times `kernel`."""
+    """A model whose logits are the item times `kernel`, and which hides no item unless asked."""
     inputs, topics = np.shape(kernel)
     encoder = keras.layers.Dense(topics, use_bias=False)
     encoder.build((None, inputs))
     encoder.kernel.assign(kernel)
+    settings.setdefault("item_dropout", 0.0)
     return model(encoder, topics, objective, **settings)
 
 

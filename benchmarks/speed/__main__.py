@@ -1,6 +1,7 @@
 """Times the defaults beside their peers, and prints the tables of docs/speed.md.
 
     python benchmarks/speed DATA_FOLDER [--tasks topics labels steps streams images command]
+    python benchmarks/speed DATA_FOLDER --tasks beside --checkout OTHER
 
 Each job has a fresh process, and they run one at a time. It needs Linux, and
 `pip install ".[benchmarks,pretrained]"`.
@@ -8,6 +9,8 @@ Each job has a fresh process, and they run one at a time. It needs Linux, and
 
 import argparse
 import json
+import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -18,16 +21,19 @@ from pathlib import Path
 
 import generated
 
-HERE = Path(__file__).parent
+CHECKOUT = Path(__file__).parents[2]
 Row = list[str]
 
 
-def job(script: str, *arguments: object, repeats: int = 1) -> dict[str, float]:
+def job(
+    script: str, *arguments: object, repeats: int = 1, checkout: Path = CHECKOUT
+) -> dict[str, float]:
     """Returns the median of each figure that the job prints."""
-    command = [sys.executable, HERE / f"{script}.py", *map(str, arguments)]
+    command = [sys.executable, checkout / f"benchmarks/speed/{script}.py", *map(str, arguments)]
+    environment = os.environ | {"PYTHONPATH": str(checkout)}
     runs = []
     for _ in range(repeats):
-        result = subprocess.run(command, capture_output=True, text=True)
+        result = subprocess.run(command, capture_output=True, text=True, env=environment)
         if result.returncode:
             raise SystemExit(result.stderr)
         runs.append(json.loads(result.stdout))
@@ -152,7 +158,35 @@ def command(arguments: argparse.Namespace) -> Iterator[Row]:
         yield [f"`keras-llda {flags}`", f"{statistics.median(seconds):.2f}"]
 
 
-TASKS = {task.__name__: task for task in (topics, labels, steps, streams, images, command)}
+def beside(arguments: argparse.Namespace) -> Iterator[Row]:
+    """Runs our jobs in turns with those of another checkout, such as the last release."""
+    if arguments.checkout is None:
+        return
+    yield ["Job", "Figure", "This", "Other", "Ratio"]
+    with tempfile.TemporaryDirectory() as folder:
+        generated.write_shards(Path(folder, "shards"), arguments.items[0], 0)
+
+        def run(checkout: Path) -> dict[str, dict[str, float]]:
+            for earlier in ("model", "checkpoints"):
+                shutil.rmtree(Path(folder, earlier), ignore_errors=True)
+            return {
+                "50 topics": job("newsgroups", arguments.folder, "our_topics", checkout=checkout),
+                "20 labels": job("newsgroups", arguments.folder, "our_labels", checkout=checkout),
+                "Train on a stream": job("streams", "train", folder, checkout=checkout),
+                "Predict a stream": job("streams", "predict", folder, checkout=checkout),
+            }
+
+        turns = [(run(CHECKOUT), run(arguments.checkout)) for _ in range(arguments.repeats)]
+    for name, figures in turns[0][0].items():
+        for figure in figures:
+            this, other = (
+                statistics.median(turn[name][figure] for turn in side)
+                for side in zip(*turns, strict=True)
+            )
+            yield [name, figure, f"{this:.2f}", f"{other:.2f}", f"{this / other:.2f}"]
+
+
+TASKS = {task.__name__: task for task in (topics, labels, steps, streams, images, command, beside)}
 
 
 def main() -> None:
@@ -161,6 +195,7 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--repeats", type=int, default=3, help="of each newsgroups job")
     parser.add_argument("--items", type=int, nargs="+", default=[10**5, 10**6, 10**7])
+    parser.add_argument("--checkout", type=Path, help="another one, for the task `beside`")
     arguments = parser.parse_args()
     for task in map(TASKS.get, arguments.tasks):
         is_header = True

@@ -16,7 +16,7 @@ import tensorflow as tf
 from clock import report
 
 import keras_llda
-from keras_llda.training.optimizer import RowAdagrad
+from keras_llda.training.optimizers import RowAdagrad
 
 TOPICS, ROUNDS = 40, 5
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from clock import note_peak, report, timing
 
 import keras_llda
-from keras_llda.training.descent import Fitter
+from keras_llda.procedure.fitting import Fitter
 
 # The default would hold this many rows in memory, and not stream them.
 SMALLEST = 250_000

@@ -5,17 +5,26 @@ from typing import Any, Self
 
 import keras
 import numpy as np
+import pandas as pd
 import tensorflow as tf
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.preprocessing import normalize
 
+from keras_llda.common.errors import InputError
+from keras_llda.common.limits import check_concentration
+from keras_llda.common.plan import Plan
 from keras_llda.data.corpus import Corpus
-from keras_llda.encoders.terms import count_corpus_terms
+from keras_llda.data.documents import Documents
+from keras_llda.data.noise import without_noise
+from keras_llda.encoders.em import cluster_centres, main_directions
 from keras_llda.encoders.words import WordEncoder
-from keras_llda.errors import InputError
 from keras_llda.layers.base import serializable
-from keras_llda.limits import check_concentration
 
 SMOOTHING = 0.1
 CONCENTRATION = 0.1
+_COSINE_SHARPNESS = 10.0
 
 
 def add_counts(layer: keras.Layer, name: str, shape: tuple[int, ...]) -> keras.Variable:
@@ -62,10 +71,34 @@ class CountEncoder(WordEncoder):
         smoothing: float = SMOOTHING,
     ) -> Self:
         """Chooses the words from a corpus of raw texts, or takes those in `vocabulary`."""
-        corpus = Corpus.from_rows(corpus.items, corpus.item_documents)  # LDA reads no labels.
-        table = count_corpus_terms(corpus, vocabulary, phrases=False)
-        encoder = cls._from_terms(corpus, table, num_topics, vocabulary, (), smoothing=smoothing)
-        return encoder._for_storing(corpus, table, vocabulary)
+        corpus = Corpus.from_rows(
+            corpus.raw.items, corpus.raw.item_documents
+        )  # LDA reads no labels.
+        corpus = without_noise(corpus, vocabulary, phrases=False)
+        encoder = cls._from_terms(corpus, num_topics, vocabulary, smoothing=smoothing)
+        return encoder._for_storing(corpus, vocabulary)
+
+    def initialize(self, documents: Documents, plan: Plan) -> None:
+        """Clusters like documents. Each shares its words among the clusters near it."""
+        corpus = documents.sample.subset(documents.sampled)
+        shape = corpus.num_documents, len(self.terms)
+        counts = sparse.csr_array((corpus.weights, corpus.items, corpus.offsets), shape)
+        rows = counts.copy()
+        rows.data = (1 + np.log(rows.data)) * self.idf.numpy()[rows.indices]
+        rows = normalize(rows)
+        points = normalize(rows @ main_directions(rows, self.num_outputs, plan.seed))
+        centres = np.zeros((self.num_outputs, points.shape[1]), np.float32)
+        found = cluster_centres(points, len(centres), plan.seed)
+        centres[: len(found)] = found
+        counts = counts.T @ softmax(_COSINE_SHARPNESS * points @ centres.T, axis=1)
+        counts *= documents.masses.sum() / documents.sample.masses.sum()
+        self.set_parameters(counts, self.concentration.numpy())
+
+    def _totals(self, documents: Documents, plan: Plan) -> None:
+        """LDA is not trained further."""
+
+    def _word_counts(self, words: list[str]) -> np.ndarray:
+        return self.counts.numpy()[pd.Index(self.terms).get_indexer(words)].astype(np.float32)
 
     @property
     def _term_tables(self) -> list[keras.Variable]:
@@ -76,7 +109,7 @@ class CountEncoder(WordEncoder):
         """β, the posterior mean, [K, words], with the words in the order of `terms`."""
         return self._topics().numpy().T
 
-    def set_parameters(self, counts: Any, concentration: Any) -> None:
+    def set_parameters(self, counts: ArrayLike, concentration: ArrayLike) -> None:
         """Sets `counts`, [words, K], and α, one number or one a topic."""
         self.counts.assign(np.asarray(counts, float))
         self.concentration.assign(np.full(self.num_outputs, concentration, float))
@@ -90,8 +123,10 @@ class CountEncoder(WordEncoder):
         """Makes the logits follow the counts."""
         self.kernel.assign(tf.cast(tf.math.log(self._topics()), tf.float32))
 
-    def _weigh(self, terms: tf.Tensor, counts: tf.Tensor, texts: tf.Tensor, n: Any) -> tf.Tensor:
+    def _weigh(
+        self, terms: tf.Tensor, counts: tf.Tensor, texts: tf.Tensor, n: int | tf.Tensor
+    ) -> tf.Tensor:
         return tf.cast(counts, tf.float32)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return {**super().get_config(), "smoothing": self.smoothing}

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_llda.checks import check_number
-from keras_llda.errors import InputError
+from keras_llda.common.checks import check_number
+from keras_llda.common.errors import InputError
 from keras_llda.ops import dirichlet
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_llda.checks import check_count, check_number, check_seed
-from keras_llda.errors import InputError
+from keras_llda.common.checks import check_count, check_number, check_seed
+from keras_llda.common.errors import InputError
 from keras_llda.ops import dirichlet
 
 

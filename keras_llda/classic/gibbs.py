@@ -1,12 +1,13 @@
 """Gibbs sampling for LDA, from the conditionals of Appendix A."""
 
-from typing import Any
+from typing import Self
 
 import tensorflow as tf
 
-from keras_llda.checks import check_count, check_seed
-from keras_llda.classic.encoder import CountEncoder, add_counts
+from keras_llda.classic.encoder import CONCENTRATION, CountEncoder, add_counts
 from keras_llda.classic.learner import Learner, Words
+from keras_llda.common.checks import check_count, check_seed
+from keras_llda.common.plan import Plan
 from keras_llda.layers.base import serializable
 from keras_llda.ops import dirichlet, gibbs, lda
 from keras_llda.ops.replicas import gather_from_replicas
@@ -24,6 +25,9 @@ class GibbsSampler(Learner):
         learn_concentration: Whether α is learnt, during the burn-in.
     """
 
+    default_concentration, default_epochs = CONCENTRATION, 100
+    averaged_share, epochs_a_score = 0.25, 8
+
     def __init__(
         self,
         num_documents: int,
@@ -31,17 +35,27 @@ class GibbsSampler(Learner):
         burn_in: int,
         learn_concentration: bool = True,
         seed: int = 0,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         super().__init__(num_documents, learn_concentration, **kwargs)
         self.burn_in, self.seed = check_count("burn_in", burn_in, 0), check_seed(seed)
+
+    @classmethod
+    def from_plan(cls, plan: Plan, num_documents: int) -> Self:
+        burn_in = (plan.epochs or 0) - plan.last_epochs
+        return cls(
+            num_documents,
+            burn_in=burn_in,
+            learn_concentration=plan.learn_concentration,
+            seed=plan.seed,
+        )
 
     def build(self, num_topics: int, num_words: int = 0) -> None:
         super().build(num_topics, num_words)
         self.last_counts = add_counts(self, "last_counts", self.table.shape)
         self.sweeps = add_counts(self, "sweeps", ())
 
-    def _seed(self, place: Any) -> tf.Tensor:
+    def _seed(self, place: int | tf.Tensor) -> tf.Tensor:
         """It follows from the sweep and the `place` in it, so a resumed run draws the same."""
         sweep = tf.cast(self.sweeps.value, tf.int64)
         return tf.stack([self.seed * 2**31 + sweep, tf.cast(place, tf.int64)])
@@ -95,5 +109,5 @@ class GibbsSampler(Learner):
         self._clear()
         return {}
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return {**super().get_config(), "burn_in": self.burn_in, "seed": self.seed}

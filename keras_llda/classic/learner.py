@@ -1,14 +1,14 @@
 """What the two ways of learning LDA share."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_llda.checks import check_count
 from keras_llda.classic.encoder import CountEncoder, add_counts
-from keras_llda.errors import InputError
+from keras_llda.common.checks import check_count
+from keras_llda.common.errors import InputError
+from keras_llda.common.limits import check_stored_counts
 from keras_llda.layers.base import require_known_ids
-from keras_llda.limits import check_stored_counts
 from keras_llda.objectives.base import Objective
 from keras_llda.ops import dirichlet
 from keras_llda.ops.replicas import gather_from_replicas, sum_over_replicas
@@ -29,8 +29,15 @@ class Learner(Objective):
     """
 
     streaming = False
+    splits_documents, stores_counts = False, True
+    beliefs_a_batch = 2**20  # They stay in the processor's cache.
+    default_batch_size = 1024
+    default_concentration: float
+    default_epochs: int | None = None  # None to stop when the bound settles
+    averaged_share = 0.0  # of the epochs, whose counts make the model
+    epochs_a_score = 1
 
-    def __init__(self, num_documents: int, learn_concentration: bool, **kwargs: Any) -> None:
+    def __init__(self, num_documents: int, learn_concentration: bool, **kwargs: object) -> None:
         super().__init__(**kwargs)
         self.num_documents = check_count("num_documents", num_documents)
         self.learn_concentration = bool(learn_concentration)
@@ -94,7 +101,9 @@ class Learner(Objective):
         counts, words = gather_from_replicas(counts), gather_from_replicas(words)
         self.word_sums.value.scatter_add(tf.IndexedSlices(tf.cast(counts, tf.float64), words))
 
-    def _fit_concentration(self, encoder: CountEncoder, mean_log: tf.Tensor, when: Any) -> None:
+    def _fit_concentration(
+        self, encoder: CountEncoder, mean_log: tf.Tensor, when: tf.Tensor
+    ) -> None:
         if self.learn_concentration:
             alpha = tf.identity(encoder.concentration.value)
             fitted = tf.cond(
@@ -106,6 +115,6 @@ class Learner(Objective):
         for variable in (self.word_sums, self.log_sums, self.documents_seen):
             variable.value.assign(tf.zeros(variable.shape, tf.float64))
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         own = {"num_documents": self.num_documents, "learn_concentration": self.learn_concentration}
         return {**super().get_config(), **own}

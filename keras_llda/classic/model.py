@@ -6,16 +6,16 @@ from typing import Any, NoReturn
 import keras
 import tensorflow as tf
 
-from keras_llda.checks import check_count
 from keras_llda.classic.encoder import CountEncoder
 from keras_llda.classic.learner import Learner, Words
-from keras_llda.classic.perplexity import Completion
+from keras_llda.classic.perplexity import PerplexityScorer, completion_perplexity
+from keras_llda.common.checks import check_count
+from keras_llda.common.errors import InputError
 from keras_llda.data.corpus import Corpus
 from keras_llda.distribute.steps import traced
-from keras_llda.errors import InputError
-from keras_llda.layers.base import serializable
-from keras_llda.models.inputs import read_batch
-from keras_llda.models.logistic_lda import LogisticLDA, TopicName
+from keras_llda.layers.base import Tensors, serializable
+from keras_llda.models.inputs import Inputs, Values, read_batch
+from keras_llda.models.logistic_lda import Data, LogisticLDA, TopicName
 from keras_llda.objectives.base import Objective
 from keras_llda.ops import lda
 from keras_llda.ops.beliefs import Beliefs, item_logits
@@ -30,10 +30,8 @@ _UNUSED = "num_topics", "concentration", "label_weight", "item_dropout", "follow
 class LDA(LogisticLDA):
     """The generative model of words that Logistic LDA comes from: its case f = ln β and λ = 0.
 
-        encoder = CountEncoder.from_corpus(raw, num_topics=50)
-        model = LDA(encoder, VariationalEM(raw.num_documents))
-        model.compile()
-        model.fit(document_batches(encoder.prepare(raw), 256), epochs=20, shuffle=False)
+        p̂_dn = softmax(ln β[word_dn] + ψ(α̂_d))       Eq. 16
+        α̂_d  = α + Σ_n count_dn p̂_dn                 Eq. 14
 
     It takes the batches of `LogisticLDA` and ignores their labels. `document_probabilities` are a
     document's expected proportions. However it was trained, it predicts by mean-field updates, so
@@ -44,9 +42,26 @@ class LDA(LogisticLDA):
         objective: `VariationalEM` or `GibbsSampler`, to train it.
         iterations: Rounds of belief updates.
         topic_names: As for `LogisticLDA`.
+
+    Shapes:
+        Those of `LogisticLDA`. The items are a text's distinct words.
+
+    Examples:
+        >>> texts = ["red wine", "wine red red", "dark star", "star dark dark"]
+        >>> corpus = keras_llda.Corpus.from_rows(texts)
+        >>> encoder = keras_llda.classic.CountEncoder.from_corpus(corpus, num_topics=2)
+        >>> objective = keras_llda.classic.VariationalEM(corpus.num_documents)
+        >>> model = keras_llda.classic.LDA(encoder, objective)
+        >>> model.compile()
+        >>> batches = keras_llda.document_batches(encoder.prepare(corpus))
+        >>> history = model.fit(batches, epochs=10, shuffle=False, verbose=0)
+        >>> topics = model.predict(batches, verbose=0)["document_probabilities"].argmax(axis=-1)
+        >>> print(topics == topics[0])
+        [ True  True False False]
     """
 
-    _streams = False
+    _streams = _takes_weights = False
+    mixes_topics, scorer_class = True, PerplexityScorer
 
     def __init__(
         self,
@@ -82,7 +97,7 @@ class LDA(LogisticLDA):
     def _shared_arguments(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("encoder", "iterations", "topic_names")}
 
-    def _prior(self) -> tuple[Any, float]:
+    def _prior(self) -> tuple[tf.Tensor, float]:
         return tf.cast(self.encoder.concentration.value, tf.float32), 0.0
 
     def _posterior(self, logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
@@ -94,15 +109,18 @@ class LDA(LogisticLDA):
         alone = logits + tf.math.log(self._prior()[0])  # Bayes's rule
         return Beliefs(tf.math.log(posterior), item_logits(logits, posterior), alone)
 
-    def stream(self, items: Any, counts: Any = None, *, document_size: Any = 0.0) -> NoReturn:
+    def stream(
+        self, items: Inputs, counts: Values | None = None, *, document_size: Values = 0.0
+    ) -> NoReturn:
         raise InputError("LDA reads whole texts, so it has no stream. Use predict.")
 
     def perplexity(self, corpus: Corpus) -> float:
         """How hard half of each text's words are to guess from the others. Lower is better."""
-        is_raw = corpus.items.dtype == object
-        return Completion(self, self.encoder.prepare(corpus) if is_raw else corpus).perplexity()
+        return completion_perplexity(self, self.encoder.prepare(corpus))
 
-    def compile(self, optimizer: None = None, loss: None = None, **kwargs: Any) -> None:
+    def compile(
+        self, optimizer: str | keras.Optimizer | None = None, loss: None = None, **kwargs: object
+    ) -> None:
         """As in Keras, without an optimiser, a loss or metrics."""
         if optimizer is not None or kwargs.get("metrics") or kwargs.get("weighted_metrics"):
             raise InputError("LDA has no gradients or labels, so it takes no optimizer or metrics.")
@@ -113,7 +131,7 @@ class LDA(LogisticLDA):
             )
         super().compile(None, loss, jit_compile=False, **kwargs)
 
-    def compile_from_config(self, config: dict[str, Any]) -> None:
+    def compile_from_config(self, config: dict[str, object]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
 
     def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
@@ -123,15 +141,15 @@ class LDA(LogisticLDA):
         kwargs["callbacks"] = [_Updates(), *(kwargs.get("callbacks") or ())]
         return super().fit(x, *args, **kwargs)
 
-    def train_on_batch(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def train_on_batch(self, *args: object, **kwargs: object) -> NoReturn:
         raise InputError("LDA updates its topics between epochs, so train it with fit.")
 
-    def train_step(self, data: Any) -> dict[str, tf.Tensor]:
+    def train_step(self, data: Data) -> Tensors:
         batch = self._words(data)
         self.objective.check_documents(batch.documents, None)
         return self._log(self.objective.step(self.encoder, batch, self.iterations))
 
-    def test_step(self, data: Any) -> dict[str, tf.Tensor]:
+    def test_step(self, data: Data) -> Tensors:
         words, counts, _ = self._words(data)
         logits = self.encoder(words, weights=counts)
         alone, alpha = tf.nn.softmax(logits), tf.identity(self.encoder.concentration.value)
@@ -139,7 +157,7 @@ class LDA(LogisticLDA):
         bounds = lda.document_bound(alone, counts, alpha, topic_counts)
         return self._log(-bounds - lda.word_evidence(tf.reduce_logsumexp(logits, -1), counts))
 
-    def _words(self, data: Any) -> Words:
+    def _words(self, data: Data) -> Words:
         x, _, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         if sample_weight is not None:
             raise InputError("Give weights as x['weights'], not as sample_weight or class_weight.")
@@ -150,13 +168,13 @@ class LDA(LogisticLDA):
         ids = None if batch.document_ids is None else tf.gather(batch.document_ids, real)
         return Words(tf.gather(tf.cast(words, tf.int32), real), tf.gather(counts, real), ids)
 
-    def _log(self, losses: tf.Tensor) -> dict[str, tf.Tensor]:
+    def _log(self, losses: tf.Tensor) -> Tensors:
         rows = sum_over_replicas(tf.cast(tf.size(losses), tf.float32))
         total = sum_over_replicas(tf.cast(tf.reduce_sum(losses), tf.float32))
         self._loss_tracker.update_state(tf.math.divide_no_nan(total, rows), sample_weight=rows)
         return self.get_metrics_result()
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         config = super().get_config()
         if not isinstance(self.objective, Learner):
             config["objective"] = None
@@ -166,25 +184,25 @@ class LDA(LogisticLDA):
 class _Updates(keras.callbacks.Callback):
     """What happens once an epoch, outside the replicas' steps."""
 
-    def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:
+    def on_train_begin(self, logs: dict[str, float] | None = None) -> None:
         objective, encoder = self.model.objective, self.model.encoder
 
-        def end() -> dict[str, tf.Tensor]:
+        def end() -> Tensors:
             found = objective.end_epoch(encoder)
             encoder._refresh()
             return found
 
         self._begin, self._end = traced(lambda: objective.begin_epoch(encoder)), traced(end)
 
-    def on_epoch_begin(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         self._found: dict[str, float] | None = None
         self._begin()
 
-    def on_test_begin(self, logs: dict[str, Any] | None = None) -> None:
+    def on_test_begin(self, logs: dict[str, float] | None = None) -> None:
         """Keras validates before it ends the epoch, and must see the new topics."""
         self._update()
 
-    def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         found = self._update()
         if logs is not None:
             logs.update(found)

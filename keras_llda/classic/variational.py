@@ -1,13 +1,15 @@
 """Variational EM for LDA, in batch and in streaming form."""
 
-from typing import Any
+from typing import Self
 
 import tensorflow as tf
 
-from keras_llda.checks import check_count
 from keras_llda.classic.encoder import CountEncoder, add_counts
 from keras_llda.classic.learner import Learner, Words
+from keras_llda.common.checks import check_count
+from keras_llda.common.plan import Plan
 from keras_llda.layers.base import serializable
+from keras_llda.objectives import Objective
 from keras_llda.ops import dirichlet, lda
 from keras_llda.ops.beliefs import item_counts
 from keras_llda.ops.replicas import sum_over_replicas
@@ -30,6 +32,9 @@ class VariationalEM(Learner):
         learn_concentration: Whether α is learnt.
     """
 
+    # Mean-field beliefs under a small α are sparse, so EM would never learn a large one from there.
+    default_concentration = 0.5
+
     def __init__(
         self,
         num_documents: int,
@@ -37,10 +42,14 @@ class VariationalEM(Learner):
         streaming: bool = False,
         delay: int = DELAY,
         learn_concentration: bool = True,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         super().__init__(num_documents, learn_concentration, **kwargs)
         self.streaming, self.delay = bool(streaming), check_count("delay", delay)
+
+    @classmethod
+    def from_plan(cls, plan: Plan, num_documents: int) -> Self:
+        return cls(num_documents, learn_concentration=plan.learn_concentration)
 
     def build(self, num_topics: int, num_words: int = 0) -> None:
         super().build(num_topics, num_words)
@@ -105,8 +114,23 @@ class VariationalEM(Learner):
             self._clear()
         return {"bound": tf.math.divide_no_nan(bound - cost, words)}
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return {**super().get_config(), "streaming": self.streaming, "delay": self.delay}
+
+
+class StreamingEM(VariationalEM):
+    """The defaults of the streaming form."""
+
+    stores_counts = False
+    beliefs_a_batch, default_batch_size = Objective.beliefs_a_batch, 256
+
+    @classmethod
+    def from_plan(cls, plan: Plan, num_documents: int) -> Self:
+        # Large first steps on noisy batches would undo a counted start.
+        delay = DELAY if plan.start == "random" else 1000
+        return cls(
+            num_documents, streaming=True, delay=delay, learn_concentration=plan.learn_concentration
+        )
 
 
 def _topic_posterior(encoder: CountEncoder) -> tf.Tensor:

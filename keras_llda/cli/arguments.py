@@ -2,10 +2,10 @@
 
 import argparse
 import dataclasses
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from keras_llda.settings import STRATEGIES, Settings
-from keras_llda.version import __version__
+from keras_llda.common.settings import STRATEGIES, Settings
+from keras_llda.common.version import __version__
 
 
 class _Parser(argparse.ArgumentParser):
@@ -31,7 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
         if "DATA" in operands:
             _add_data(added)
         if operands == ("MODEL", "DATA"):
-            _add_answering(added)
+            _add_prediction_flags(added)
         return added
 
     command("demo", "train on Python's own docstrings, and show what context does")
@@ -71,7 +71,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     topics = command("topics", "list a model's topics", "MODEL")
     _add_data(topics, "*", "rows to find examples in: ")
-    _add_answering(topics)
+    _add_prediction_flags(topics)
     topics.add_argument("--top", type=int, default=10, metavar="N", help="words a topic")
     topics.add_argument(
         "--ranking",
@@ -97,7 +97,7 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_answering(parser: argparse.ArgumentParser) -> None:
+def _add_prediction_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--vector", metavar="FILE", help="a .npy file of DATA's vectors")
     parser.add_argument(
         "--skip-broken", action="store_true", help="name the images that cannot be read, and go on"
@@ -118,7 +118,7 @@ def _add_data(parser: argparse.ArgumentParser, count: str = "+", purpose: str = 
     group.add_argument("--sheet", help="of a workbook: its name, or its number from 1")
 
 
-def _add_labels(parser: Any) -> None:
+def _add_labels(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--label", metavar="COL", help="documents' labels; empty means unknown")
     parser.add_argument("--item-label", metavar="COL", help="labels of single rows")
 

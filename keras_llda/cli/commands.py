@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from keras_llda.cli import printing
 from keras_llda.cli.inputs import label_columns, load_model, shards_for
 from keras_llda.cli.startup import import_tensorflow
-from keras_llda.data.writing import check_writable
-from keras_llda.errors import InputError
-from keras_llda.folders import reserved
+from keras_llda.common.errors import InputError
+from keras_llda.common.folders import reserved
 from keras_llda.inspection.report import check_report_path
 from keras_llda.saving.folder import check_output, read_description
+from keras_llda.tables.writing import check_writable
 
 if TYPE_CHECKING:
     from keras_llda.topic_model import TopicModel
@@ -28,13 +28,13 @@ def predict(arguments: Namespace) -> None:
     check_writable(arguments.output)
     shards = shards_for(arguments, arguments.folder)
     options = {name: getattr(arguments, name) for name in ("level", "distribution", "interval")}
-    count = _load_to_answer(arguments).predict_to_file(shards, arguments.output, **options)
+    count = _load_to_predict(arguments).predict_to_file(shards, arguments.output, **options)
     print(f"Wrote {count:,} {arguments.level} to {arguments.output}")
 
 
 def evaluate(arguments: Namespace) -> None:
     shards = shards_for(arguments, arguments.folder)
-    scores = _load_to_answer(arguments).evaluate(shards, **label_columns(arguments))
+    scores = _load_to_predict(arguments).evaluate(shards, **label_columns(arguments))
     if arguments.json:
         print(json.dumps(scores, indent=2))
     else:
@@ -44,7 +44,8 @@ def evaluate(arguments: Namespace) -> None:
 def topics(arguments: Namespace) -> None:
     records = read_description(arguments.folder).topics.records(arguments.top, arguments.ranking)
     if arguments.data:
-        shards, model = shards_for(arguments, arguments.folder), _load_to_answer(arguments)
+        shards = shards_for(arguments, arguments.folder)
+        model = _load_to_predict(arguments)
         found = model.topics(arguments.top, ranking=arguments.ranking, table=shards)["examples"]
         records = [record | {"examples": own} for record, own in zip(records, found, strict=True)]
     if arguments.json:
@@ -74,9 +75,8 @@ def rename(arguments: Namespace) -> None:
 def report(arguments: Namespace) -> None:
     check_report_path(arguments.output)
     shards = shards_for(arguments, arguments.folder, arguments.date)
-    page = _load_to_answer(arguments).report(
-        shards, **label_columns(arguments), date=arguments.date
-    )
+    model = _load_to_predict(arguments)
+    page = model.report(shards, **label_columns(arguments), date=arguments.date)
     page.save(arguments.output)
     print(f"Wrote the report to {arguments.output}")
 
@@ -87,7 +87,7 @@ def export(arguments: Namespace) -> None:
     print(f"Wrote the SavedModel to {arguments.directory}")
 
 
-def _load_to_answer(arguments: Namespace) -> "TopicModel":
+def _load_to_predict(arguments: Namespace) -> "TopicModel":
     model = load_model(arguments.folder)
     model.skip_broken |= arguments.skip_broken
     return model

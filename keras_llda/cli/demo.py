@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from keras_llda.cli.docstrings import read_docstrings
 from keras_llda.cli.printing import print_table, print_topics
-from keras_llda.data.docstrings import read_docstrings
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
 from keras_llda.topic_model import TopicModel
 
 _EXAMPLES = 8

@@ -3,9 +3,10 @@
 from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
+from keras_llda import datasets  # noqa: F401 (adds "tfds:newsgroups20" to the catalog)
 from keras_llda.cli.startup import import_tensorflow
-from keras_llda.data.shards import Shards
 from keras_llda.saving.folder import read_description
+from keras_llda.tables.shards import Shards
 
 if TYPE_CHECKING:
     from keras_llda.topic_model import TopicModel
@@ -23,7 +24,7 @@ def shards_for(arguments: Namespace, folder: str, *others: str | None) -> Shards
     """Returns DATA as the model in `folder` reads it, with any labels and the columns `others`."""
     wanted = *label_columns(arguments).values(), *others
     columns = read_description(folder).columns
-    return columns.shards_to_answer(
+    return columns.shards_to_predict(
         arguments.data, *wanted, vectors=arguments.vector, **reading_options(arguments)
     )
 

@@ -5,10 +5,9 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 from keras_llda.cli.arguments import make_parser
-from keras_llda.errors import ForkError, InputError, TopicWarning, WorkerLostError
+from keras_llda.common.errors import ForkError, InputError, TopicWarning, WorkerLostError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -47,6 +46,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+def _show_warning(message: object, category: type[Warning], *_: object, **__: object) -> None:
     kind = "note" if issubclass(category, TopicWarning) else category.__name__
     print(f"keras-llda: {kind}: {message}", file=sys.stderr)

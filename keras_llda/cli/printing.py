@@ -1,7 +1,6 @@
 """Results as plain text."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from keras_llda.saving.folder import Description
 
@@ -15,15 +14,19 @@ _SCORES = {
 _LEVELS = {"document": "documents", "item": "items", "item_alone": "items alone"}
 
 
-def print_table(rows: Sequence[Sequence[Any]]) -> None:
-    # A user's text must not steer the terminal.
-    cells = [["".join(c if c.isprintable() else " " for c in str(v)) for v in row] for row in rows]
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    cells = [[_printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def print_topics(records: list[dict[str, Any]], with_examples: bool = False) -> None:
+def _printable(text: str) -> str:
+    """Control characters in a user's text must not reach the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def print_topics(records: list[dict], with_examples: bool = False) -> None:
     """Topics without words show their examples in any case."""
     shown = "words" if any(record["words"] for record in records) else "examples"
     joint = " " if shown == "words" else ", "
@@ -58,7 +61,7 @@ def print_training(description: Description) -> None:
         print(f"Perplexity: {held_out['perplexity']:,.1f} on {count} documents")
 
 
-def print_changes(settings: dict[str, Any]) -> None:
+def print_changes(settings: dict[str, object]) -> None:
     flags = [
         f"--{name.replace('_', '-')} {' '.join(map(str, v)) if isinstance(v, list) else v}"
         for name, v in settings.items()

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from keras_llda.errors import InputError
-from keras_llda.settings import Settings
+from keras_llda.common.errors import InputError
+from keras_llda.common.settings import Settings
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:

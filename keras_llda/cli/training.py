@@ -6,22 +6,23 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from keras_llda.cli import printing
-from keras_llda.cli.inputs import label_columns, load_model, reading_options, shards_for
+from keras_llda.cli import inputs, printing
 from keras_llda.cli.setting_flags import given_settings
 from keras_llda.cli.startup import import_tensorflow
-from keras_llda.data.columns import ROLES, Columns
-from keras_llda.data.names import listed
-from keras_llda.data.shards import Shards
-from keras_llda.data.sources import default_columns
+from keras_llda.common.errors import InputError
+from keras_llda.common.folders import check_apart, real_path, reserved
+from keras_llda.common.settings import Settings
 from keras_llda.distribute.cluster import will_be_chief
-from keras_llda.errors import InputError
-from keras_llda.folders import check_apart, real_path, reserved
 from keras_llda.saving.checkpoints import CheckpointFolder
 from keras_llda.saving.folder import check_output, holds_model
-from keras_llda.settings import Settings
+from keras_llda.tables.columns import ITEM_ROLES, ROLES, Columns
+from keras_llda.tables.names import listed
+from keras_llda.tables.shards import Shards
+from keras_llda.tables.sources import default_columns
 
 if TYPE_CHECKING:
+    import tensorflow as tf
+
     from keras_llda.topic_model import TopicModel
 
 
@@ -29,7 +30,7 @@ def train(arguments: Namespace) -> None:
     if arguments.start_from is not None:
         _train_further(arguments)
         return
-    with _own_files(arguments) as checkpoints:
+    with _reserve_outputs(arguments) as checkpoints:
         shards, columns, settings = _training_input(arguments)
         options = _start(arguments, checkpoints)
         model = _new_model(settings).fit(shards, **columns, **options)
@@ -37,7 +38,7 @@ def train(arguments: Namespace) -> None:
 
 
 def tune(arguments: Namespace) -> None:
-    with _own_files(arguments) as checkpoints:
+    with _reserve_outputs(arguments) as checkpoints:
         shards, columns, settings = _training_input(arguments)
         journal = arguments.journal or f"{real_path(arguments.output)}.trials.log"
         search = {"minutes": arguments.minutes, "trials": arguments.trials, "journal": journal}
@@ -54,17 +55,17 @@ def _train_further(arguments: Namespace) -> None:
     for name in ("text", "image", "group_by", *Settings._FIXED_BY_FIT):
         if getattr(arguments, name) is not None:
             raise InputError(f"--{name.replace('_', '-')} is fixed by the model of --start-from.")
-    with _own_files(arguments) as checkpoints:
-        shards = shards_for(arguments, arguments.start_from)
+    with _reserve_outputs(arguments) as checkpoints:
+        shards = inputs.shards_for(arguments, arguments.start_from)
         options = _start(arguments, checkpoints)
-        model = load_model(arguments.start_from)
+        model = inputs.load_model(arguments.start_from)
         model.set_params(**settings)
-        model.partial_fit(shards, **label_columns(arguments), **options)
+        model.partial_fit(shards, **inputs.label_columns(arguments), **options)
         _finish(model, arguments.output, checkpoints, options["strategy"])
 
 
 @contextlib.contextmanager
-def _own_files(arguments: Namespace) -> Iterator[CheckpointFolder]:
+def _reserve_outputs(arguments: Namespace) -> Iterator[CheckpointFolder]:
     """Reserves the output, and yields the place for checkpoints."""
     output = check_output(arguments.output)
     beside = Path(f"{output}.checkpoint")
@@ -81,15 +82,15 @@ def _own_files(arguments: Namespace) -> Iterator[CheckpointFolder]:
         yield stack.enter_context(CheckpointFolder(folder, output if is_shared else None))
 
 
-def _training_input(arguments: Namespace) -> tuple[Shards, dict[str, Any], dict[str, Any]]:
-    settings, reading = given_settings(arguments), reading_options(arguments)
+def _training_input(arguments: Namespace) -> tuple[Shards, dict, dict]:
+    """Returns the table, its columns by role, and the settings."""
+    settings = given_settings(arguments)
     Settings(**settings)._check()
-    names = {
-        role: getattr(arguments, role) for role in ROLES if getattr(arguments, role) is not None
-    }
-    if not names.keys() & {"text", "image", "vector"}:
+    reading = inputs.reading_options(arguments)
+    names = {role: name for role in ROLES if (name := getattr(arguments, role)) is not None}
+    if names.keys().isdisjoint(ITEM_ROLES):
         names = default_columns(arguments.data) | names
-    if not names.keys() & {"text", "image", "vector"}:
+    if names.keys().isdisjoint(ITEM_ROLES):
         head = next(Shards(arguments.data, **reading).chunks()).frame
         raise InputError(
             "Name the items with --text, --image or --vector. "
@@ -114,14 +115,19 @@ def _new_model(settings: dict[str, Any]) -> "TopicModel":
     return TopicModel(**settings)
 
 
-def _finish(model: "TopicModel", output: str, checkpoints: CheckpointFolder, strategy: Any) -> None:
+def _finish(
+    model: "TopicModel",
+    output: str,
+    checkpoints: CheckpointFolder,
+    strategy: "tf.distribute.Strategy",
+) -> None:
     """Saves the model, and only then deletes the run's checkpoint."""
     from keras_llda.distribute.strategies import from_chief, is_chief, reporting_lost_workers
 
     if is_chief(strategy):
         ending = ", in place of the old one" if holds_model(output) else ""
         model.save(output)
-        printing.print_training(model._fitted.description)
+        printing.print_training(model._trained)
         print(f"Saved the model in {output}{ending}")
     checkpoints.remove()
     # TensorFlow would take the others' early exit for a crash.

@@ -1,1 +1,1 @@
-"""Tables, corpora, splits and batches. Only `batches` needs TensorFlow."""
+"""Documents in memory or on disk, their splits and their batches."""

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_llda.checks import check_seed
+from keras_llda.common.checks import check_seed
+from keras_llda.common.errors import InputError
 from keras_llda.data.corpus import Corpus
 from keras_llda.data.padding import Batch, Batches, Part, Rows, ShuffledBatches
-from keras_llda.errors import InputError
 
 _PREFETCHED = 8
 

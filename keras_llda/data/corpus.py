@@ -1,15 +1,38 @@
 """Documents held in memory, as flat arrays."""
 
 import dataclasses
-from typing import Any, Self
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from keras_llda.errors import InputError
+from keras_llda.common.checks import check_seed
+from keras_llda.common.errors import InputError
+from keras_llda.data import splits
+from keras_llda.data.copies import Copies
+from keras_llda.tables.labels import UNKNOWN
+from keras_llda.text.counting import TermCounts
+from keras_llda.text.repeats import Repeats
 
-UNKNOWN = -1
+
+class Embed(Protocol):
+    """Gives a corpus its items' `vectors`. `place` says where a row is, for messages."""
+
+    @property
+    def dimensions(self) -> int: ...
+
+    def __call__(self, corpus: "Corpus", place: Callable[[int], str] = ...) -> "Corpus": ...
+
+
+class Split(NamedTuple):
+    """Where a validation set comes from."""
+
+    whole: "Corpus"
+    held_out: np.ndarray  # the documents of `whole` that are not trained on, copies included
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -22,12 +45,30 @@ class Corpus:
     labels: np.ndarray  # [documents]
     item_labels: np.ndarray  # [items]
     rows: np.ndarray  # [items], the input row that each item came from
-    vectors: np.ndarray | None = None  # [items, dimensions], from a pretrained network
-    evidence: np.ndarray | None = None  # [items, 3], how much an encoder knows of each text
+
+    # What a pretrained network adds.
+    vectors: np.ndarray | None = None  # [items, dimensions]
+    embed: Embed | None = None  # gives new items such vectors
+
+    # What `noise.without_noise` adds, so that texts are tokenised and searched only once.
+    terms: TermCounts | None = None  # a row an item
+    repeats: Repeats | None = None
+    unthinned: "Corpus | None" = None  # if surplus copies have lost their weight
+
+    # What an encoder's `prepare` adds.
+    prepared_for: int | None = None  # a hash of the vocabulary that its terms are numbered in
+    unprepared: "Corpus | None" = None
+    evidence: np.ndarray | None = None  # [items, 3], how much the encoder knows of each text
+
+    split_from: Split | None = None
 
     @classmethod
     def from_rows(
-        cls, items: Any, groups: Any = None, labels: Any = None, item_labels: Any = None
+        cls,
+        items: ArrayLike,
+        groups: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
+        item_labels: ArrayLike | None = None,
     ) -> Self:
         """Groups rows into documents, in order of first appearance.
 
@@ -39,6 +80,9 @@ class Corpus:
             item_labels: Each row's own topic number, or −1.
         """
         items = _item_array(items)
+        if items.dtype.kind == "f" and not np.isfinite(items).all():
+            row = np.argwhere(~np.isfinite(items))[0, 0]
+            raise InputError(f"The items must be finite. Row {row + 1} has NaN or infinity.")
         documents = number_documents(groups, len(items))
         row_labels = _label_array("labels", labels, len(items))
         document_labels = np.full(documents.max() + 1, UNKNOWN, dtype=np.int32)
@@ -88,12 +132,82 @@ class Corpus:
         supervised[self.item_documents[self.item_labels != UNKNOWN]] = True
         return supervised
 
+    @property
+    def raw(self) -> "Corpus":
+        """The same documents as they were read."""
+        return self.unprepared or self
+
+    @property
+    def has_texts(self) -> bool:
+        """Whether the items are raw texts. Paths of images come with vectors, and without terms."""
+        if self.terms is not None or self.vectors is not None:
+            return self.terms is not None
+        is_cells = self.items.dtype == object and self.items.ndim == 1
+        return is_cells and all(isinstance(item, str) for item in self.items)
+
+    @functools.cached_property
+    def copies(self) -> Copies:
+        """The families of copies among the raw items and documents."""
+        if source := self.unprepared or self.unthinned:
+            return source.copies
+        return Copies(self, self.repeats.family_numbers(self.items) if self.repeats else None)
+
+    def label_counts(self, num_topics: int) -> np.ndarray:
+        """Counts each topic's labelled documents, or else its labelled items, but no empty ones."""
+        documents, items = (
+            np.bincount(labels[labels != UNKNOWN], minlength=num_topics)
+            for labels in (self.labels[self.masses > 0], self.item_labels[self.weights > 0])
+        )
+        return np.where(documents > 0, documents, items)
+
+    def split(self, seed: int = 0, *, by_labels: bool | None = None) -> tuple[Self, Self]:
+        """Returns a training set and a validation set of whole documents.
+
+        The validation set is a fifth of the labelled documents, each class evenly, and at most
+        2,000. Without labels it is a fifth of those with several items. No copy of one of its
+        documents stays in the training set.
+
+        Args:
+            by_labels: By default, whether there are any. Pass False if some topics have none.
+        """
+        by_labels = bool(self.supervised.any()) if by_labels is None else by_labels
+        choose = splits.label_folds if by_labels else splits.completion_folds
+        folds = choose(self, check_seed(seed), self.copies.documents)
+        if not folds:
+            raise InputError(
+                "Nothing can be held out. A validation set needs several labelled documents of "
+                "each class or, without labels, documents of two items or more. If the items are "
+                "words, split the corpus that WordEncoder.prepare returns."
+            )
+        validation = self._validation_set(folds[0], self.copies)
+        trained = np.setdiff1d(np.arange(self.num_documents), validation._split.held_out)
+        return self.subset(trained), validation
+
+    def _validation_set(self, documents: np.ndarray, copies: Copies | None) -> Self:
+        """Returns those documents, without the items that training sees a copy of."""
+        held_out, weights = documents, self.weights
+        if copies:
+            held_out = splits.with_copies(documents, copies.documents)
+            if len(copies.items) == len(weights) > self.num_documents:
+                weights = weights * ~copies.seen_without(held_out)
+        scored = dataclasses.replace(self, weights=weights).subset(documents)
+        return dataclasses.replace(scored, split_from=Split(self, held_out))
+
+    @property
+    def _split(self) -> Split:
+        return self.split_from or Split(self, np.zeros(0, int))
+
     def subset(self, documents: np.ndarray) -> Self:
         """Returns the documents with the given indices, in that order."""
         sizes = self.sizes[documents]
         offsets = np.concatenate([[0], np.cumsum(sizes)])
         kept = np.arange(offsets[-1]) + np.repeat(self.offsets[documents] - offsets[:-1], sizes)
-        return self._of_items(kept, offsets, self.labels[documents])
+        subset = self._of_items(kept, offsets, self.labels[documents])
+        if self.unprepared is None or not self.unprepared.has_texts:
+            return subset
+        # Calibration cuts excerpts from the raw texts.
+        texts = dataclasses.replace(self.unprepared, vectors=None).subset(documents)
+        return dataclasses.replace(subset, unprepared=texts)
 
     def _singles(self, items: np.ndarray) -> Self:
         """Returns those items, each as a document."""
@@ -105,7 +219,13 @@ class Corpus:
         by_item = ("items", "weights", "item_labels", "rows", "vectors", "evidence")
         arrays = {name: getattr(self, name) for name in by_item}
         parts = {name: values[kept] for name, values in arrays.items() if values is not None}
-        return type(self)(offsets=offsets, labels=labels, **parts)
+        return type(self)(
+            offsets=offsets,
+            labels=labels,
+            embed=self.embed,
+            prepared_for=self.prepared_for,
+            **parts,
+        )
 
 
 class LabelClashError(InputError):
@@ -157,7 +277,7 @@ def _item_array(items: Any) -> np.ndarray:
     return texts
 
 
-def _label_array(name: str, labels: Any, num_rows: int) -> np.ndarray:
+def _label_array(name: str, labels: ArrayLike | None, num_rows: int) -> np.ndarray:
     if labels is None:
         return np.full(num_rows, UNKNOWN, dtype=np.int32)
     labels = np.asarray(labels)

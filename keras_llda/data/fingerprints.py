@@ -6,14 +6,13 @@ import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from keras_llda.data.corpus import Corpus
 
 
-def fingerprint(*parts: Any) -> str:
+def fingerprint(*parts: object) -> str:
     """Each part is a raw corpus, an array of numbers or of texts, or what JSON can hold."""
     digest = hashlib.sha256()
     for part in parts:
@@ -30,7 +29,7 @@ def fingerprint(*parts: Any) -> str:
     return digest.hexdigest()[:16]
 
 
-def fingerprint_files(cells: Iterable[Any]) -> str:
+def fingerprint_files(cells: Iterable[object]) -> str:
     """Of what the paths among `cells` hold now. Whoever reads them says if one is missing."""
     digest = hashlib.sha256()
     for cell in cells:

@@ -7,21 +7,21 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from keras_llda.checks import check_count
+from keras_llda.common.checks import check_count
 from keras_llda.data.corpus import UNKNOWN, Corpus
 
-Batch = tuple[dict[str, Any], Any]
+Arrays = dict[str, np.ndarray]
+Batch = tuple[dict[str, np.ndarray | Arrays], np.ndarray | Arrays]
 
 # Rows are padded to one of these widths, so few shapes occur and at most a third is padding.
 _WIDTHS = np.unique([int(step * 2**power) for power in range(31) for step in (1, 1.5)])
 # A batch of long documents gets fewer rows, to stay within this many items or terms.
 MOST_CELLS = 2**17
-# And within this many beliefs, of which a training step holds a dozen copies.
-_MOST_BELIEFS = 2**24
 
 
-def cells_a_batch(num_topics: int) -> int:
-    return min(MOST_CELLS, _MOST_BELIEFS // num_topics)
+def cells_a_batch(num_topics: int, most_beliefs: int) -> int:
+    """A training step holds a dozen copies of its beliefs."""
+    return min(MOST_CELLS, most_beliefs // num_topics)
 
 
 class Rows(NamedTuple):
@@ -108,7 +108,7 @@ class Batches:
             rows = self.rows.take(slice(start, stop))
             yield self.gather(rows, _width(rows.sizes.max()), self.widths[start:stop].max())
 
-    def _height(self, widths: Any) -> Any:
+    def _height(self, widths: np.ndarray) -> np.ndarray:
         """The number of rows that a batch of some width may have."""
         return np.clip(self.most_cells // widths, 1, self.batch_size)
 
@@ -125,13 +125,14 @@ class Batches:
         """A row of the document −1 is padding."""
         corpus = self.part.corpus
         positions, real = _padded_ranges(rows.starts, rows.sizes, item_width)
+        items: np.ndarray | Arrays
         if sparse.issparse(corpus.items):
-            items: Any = _packed_terms(corpus.items, rows, positions, real, term_width)
+            items = _packed_terms(corpus.items, rows, positions, real, term_width)
             if corpus.vectors is not None:
                 items["vectors"] = _take(corpus.vectors, positions)
         else:
             items = _take(corpus.items, positions)
-        x = {
+        x: dict[str, np.ndarray | Arrays] = {
             "items": items,
             "weights": _take(corpus.weights, positions).astype(np.float32) * real,
             "document_id": self.part.ids[rows.documents].astype(np.int32),
@@ -155,8 +156,16 @@ class ShuffledBatches(Batches):
         replicas: The number of rows is a multiple of it.
     """
 
-    def __init__(self, *args: Any, replicas: int = 1, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(
+        self,
+        part: Part,
+        rows: Rows,
+        batch_size: int,
+        item_labels: bool | None = None,
+        most_cells: int | None = None,
+        replicas: int = 1,
+    ) -> None:
+        super().__init__(part, rows, batch_size, item_labels, most_cells)
         self.replicas = replicas
         order = np.argsort(self.widths)
         widths = self.widths[order]
@@ -186,7 +195,7 @@ class ShuffledBatches(Batches):
             yield self.gather(rows, self._item_widths[width], width)
 
 
-def _width(cells: Any) -> Any:
+def _width(cells: np.ndarray) -> Any:
     return _WIDTHS[np.searchsorted(_WIDTHS, cells)]
 
 

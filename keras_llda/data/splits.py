@@ -5,17 +5,21 @@ each of its families, and `with_copies` gives all that must be held out with tho
 """
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from keras_llda.data.corpus import Corpus
+if TYPE_CHECKING:
+    from keras_llda.data.corpus import Corpus
 
 # Folds are used until they hold _ENOUGH documents between them. One holds at most _MOST.
 _ENOUGH, _MOST = 800, 2000
 _FOLDS = 5
 
 
-def label_folds(corpus: Corpus, seed: int, families: np.ndarray | None = None) -> list[np.ndarray]:
+def label_folds(
+    corpus: "Corpus", seed: int, families: np.ndarray | None = None
+) -> list[np.ndarray]:
     """Returns folds of labelled documents, or none if they would mislead."""
     documents = originals(np.flatnonzero(corpus.supervised & (corpus.masses > 0)), families)
     num_folds = _count_folds(documents)
@@ -28,7 +32,7 @@ def label_folds(corpus: Corpus, seed: int, families: np.ndarray | None = None) -
 
 
 def completion_folds(
-    corpus: Corpus, seed: int, families: np.ndarray | None = None
+    corpus: "Corpus", seed: int, families: np.ndarray | None = None
 ) -> list[np.ndarray]:
     """Returns one fold of documents that can be halved. Topics differ from fold to fold."""
     sizes = np.bincount(corpus.item_documents[corpus.weights > 0])

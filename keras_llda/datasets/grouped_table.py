@@ -1,22 +1,24 @@
-"""A user's own table as a data set of TFDS."""
+"""A user's own table, or folder of images, as a data set of TFDS."""
 
+import functools
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from keras_llda.data.columns import Columns
-from keras_llda.data.images import read_image
-from keras_llda.data.labels import read_labels
-from keras_llda.data.names import match_name
-from keras_llda.data.shards import Shards
-from keras_llda.data.sources import Source, Stamp
-from keras_llda.data.vector_files import is_npy
+from keras_llda.common.errors import InputError
 from keras_llda.datasets.base import LocalBuilder, tfds
-from keras_llda.errors import InputError
+from keras_llda.tables.columns import Columns
+from keras_llda.tables.images import read_image
+from keras_llda.tables.labels import read_labels
+from keras_llda.tables.names import match_name
+from keras_llda.tables.shards import Shards
+from keras_llda.tables.sources import Source, Stamp, default_columns
+from keras_llda.tables.vector_files import is_npy
 
 
 class GroupedTable(LocalBuilder):
@@ -68,32 +70,26 @@ class GroupedTable(LocalBuilder):
         self._labels = [name for name in (label, item_label) if name is not None]
         needed = columns.without_labels().names
         self._item = needed[0]
-        if vector is not None and is_npy(vector) and len(by_split(splits)) > 1:
+        if vector is not None and is_npy(vector) and len(_by_split(splits)) > 1:
             raise InputError(
                 f"{vector} cannot hold the vectors of several splits. Save each split's beside its "
                 'table, as test.npy beside test.csv, and pass a name such as vector="embedding".'
             )
+        open_table = functools.partial(Shards, encoding=encoding, separator=separator, sheet=sheet)
         self._shards = {
-            split: Shards(
-                source,
-                needed,
-                hints=self._labels,
-                encoding=encoding,
-                separator=separator,
-                sheet=sheet,
-            )
-            for split, source in by_split(splits).items()
+            split: open_table(source, needed, hints=self._labels)
+            for split, source in _by_split(splits).items()
         }
         self._classes: set[str] = set()
         self._lengths: set[int] = set()
-        self._config = tfds.core.BuilderConfig(name=self._survey())
+        self._config = tfds.core.BuilderConfig(name=self._scan())
         super().__init__(config=self._config, **kwargs)
 
-    def get_builder_config(self, name: str, version: Any = None) -> Any:
+    def get_builder_config(self, name: str, version: object = None) -> tfds.core.BuilderConfig:
         """TFDS would warn of a config that the class does not list."""
         return self._config
 
-    def _survey(self) -> str:
+    def _scan(self) -> str:
         """Finds the classes and the vectors' length, and returns a digest of all rows."""
         digest = hashlib.sha256(repr(self._columns).encode())
         labelled: set[str] = set()
@@ -118,7 +114,7 @@ class GroupedTable(LocalBuilder):
             raise InputError(f"The vectors must have one length. Received: {lengths}.")
         return digest.hexdigest()[:16]
 
-    def _rows(self, shards: Shards) -> Iterator[dict[str, Any]]:
+    def _rows(self, shards: Shards) -> Iterator[dict]:
         for frame, path, first_row in shards.chunks():
             try:
                 cells = self._cells(frame, path, first_row)
@@ -127,12 +123,13 @@ class GroupedTable(LocalBuilder):
             for row in zip(*cells.values(), strict=True):
                 yield dict(zip(cells, row, strict=True))
 
-    def _cells(self, frame: Any, path: Path, first_row: int) -> dict[str, Any]:
+    def _cells(self, frame: pd.DataFrame, path: Path, first_row: int) -> dict[str, Iterable]:
         columns = self._columns
         items, weights = columns.items(frame, first_row, path.parent)
         if columns.image is not None and not weights.all():
             raise InputError(f"Row {first_row + weights.argmin() + 1} has no image. Remove it.")
-        cells = {self._item: [v if w else v[:0] for v, w in zip(items, weights, strict=True)]}
+        items_or_empty = [v if weight else v[:0] for v, weight in zip(items, weights, strict=True)]
+        cells: dict[str, Iterable] = {self._item: items_or_empty}
         if columns.group_by is not None:
             codes, ids = columns.groups(frame, first_row)
             cells[columns.group_by] = np.array([*ids, ""], object)[codes]
@@ -159,14 +156,38 @@ class GroupedTable(LocalBuilder):
             disable_shuffling=True,
         )
 
-    def _split_generators(self, dl_manager: Any) -> dict[str, Iterator]:
+    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator]:
         return {split: self._generate_examples(shards) for split, shards in self._shards.items()}
 
-    def _generate_examples(self, shards: Shards) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _generate_examples(self, shards: Shards) -> Iterator[tuple[int, dict]]:
         for number, row in enumerate(self._rows(shards)):
             if self._columns.image is not None:
                 row[self._item] = read_image(row[self._item])
             yield number, row
+
+
+class ImageBoards(GroupedTable):
+    """Prepares folders of `board/photo.jpg` or `label/board/photo.jpg`.
+
+    The features are `image`, `board` and, if any split has labels, `label`. Once an image is
+    added, removed or changed, a new builder prepares the data anew.
+
+    Args:
+        splits: Each split's folder. A lone folder is "train".
+        **kwargs: For TFDS, such as `data_dir`.
+    """
+
+    def __init__(self, splits: Mapping[str, Source] | Source, **kwargs: Any) -> None:
+        columns: dict[str, str] = {}
+        for folder in _by_split(splits).values():
+            own = default_columns(folder)
+            columns |= own
+            if not {"image", "group_by"} <= own.keys():
+                raise InputError(
+                    f"{folder} must be a folder of board/photo.jpg or label/board/photo.jpg, with "
+                    "no table in it."
+                )
+        super().__init__(splits, **columns, **kwargs)
 
 
 def _stamp(image: str) -> Stamp:
@@ -177,7 +198,7 @@ def _stamp(image: str) -> Stamp:
         raise
 
 
-def by_split(splits: Mapping[str, Source] | Source) -> Mapping[str, Source]:
+def _by_split(splits: Mapping[str, Source] | Source) -> Mapping[str, Source]:
     splits = splits if isinstance(splits, Mapping) else {"train": splits}
     if not splits or not all(re.fullmatch(r"(?ai)(?!all$)\w+", str(name)) for name in splits):
         raise InputError(

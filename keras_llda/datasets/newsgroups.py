@@ -6,10 +6,10 @@ import re
 import tarfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from keras_llda.data.formats import reading
 from keras_llda.datasets.base import LocalBuilder, tfds
+from keras_llda.tables.formats import reading
 
 ARCHIVE = "20news-bydate.tar.gz"
 HOMEPAGE = "http://qwone.com/~jason/20Newsgroups/"
@@ -72,21 +72,22 @@ class Newsgroups(LocalBuilder):
             citation=_CITATION,
         )
 
-    def _split_generators(self, dl_manager: Any) -> dict[str, Iterator]:
+    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator]:
         archive = _archive(dl_manager)
         return {split: self._generate_examples(archive, split) for split in ("train", "test")}
 
     def _generate_examples(self, archive: Path, split: str) -> Iterator[tuple[str, dict]]:
         with reading(archive, tarfile.TarError), tarfile.open(archive) as files:
             for member in files:
-                *_, folder, group, number = ("", "", *PurePosixPath(member.name).parts)
-                is_post = folder == f"20news-bydate-{split}" and number.isdigit()
+                path = PurePosixPath(member.name)
+                is_post = path.match(f"20news-bydate-{split}/*/*") and path.name.isdigit()
                 if is_post and (file := files.extractfile(member)):
-                    key, text = f"{group}/{number}", _subject_and_body(file.read())
-                    yield key, {"id": key, "label": group, "text": text}
+                    group = path.parent.name
+                    key = f"{group}/{path.name}"
+                    yield key, {"id": key, "label": group, "text": _subject_and_body(file.read())}
 
 
-def _archive(dl_manager: Any) -> Path:
+def _archive(dl_manager: tfds.download.DownloadManager) -> Path:
     with contextlib.suppress(AssertionError):  # It is raised for an empty manual folder.
         if (path := Path(dl_manager.manual_dir, ARCHIVE)).is_file():
             return path

@@ -4,7 +4,7 @@ import json
 import os
 import re
 
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
 
 _ROLES = ("chief", "worker")
 _EXAMPLE = (
@@ -18,9 +18,9 @@ def count_tasks() -> int:
     try:
         config = json.loads(text or "{}")
     except json.JSONDecodeError as error:
-        raise _malformed(f"be JSON ({error})") from None
+        raise malformed(f"be JSON ({error})") from None
     if not isinstance(config, dict) or not isinstance(config.get("cluster", {}), dict):
-        raise _malformed("map 'cluster' to the addresses of each role")
+        raise malformed("map 'cluster' to the addresses of each role")
     cluster, task = config.get("cluster"), config.get("task")
     if not cluster:
         return 0
@@ -33,14 +33,14 @@ def count_tasks() -> int:
                 f"with no parameter server or evaluator. Received: {name!r}"
             )
     if not all(isinstance(tasks, list) and tasks for tasks in cluster.values()):
-        raise _malformed("list at least one address for each role")
+        raise malformed("list at least one address for each role")
     addresses = [address for tasks in cluster.values() for address in tasks]
     if not all(map(_is_address, addresses)) or len(set(addresses)) < len(addresses):
-        raise _malformed("give each process its own address, as host:port")
+        raise malformed("give each process its own address, as host:port")
     if len(cluster.get("chief", ())) > 1:
-        raise _malformed("have at most one chief")
+        raise malformed("have at most one chief")
     if role not in cluster or str(index) not in map(str, range(len(cluster[role]))):
-        raise _malformed("have a 'task' whose type and index name one of the cluster's addresses")
+        raise malformed("have a 'task' whose type and index name one of the cluster's addresses")
     return len(addresses)
 
 
@@ -53,15 +53,11 @@ def will_be_chief(strategy: str) -> bool:
     return config["task"]["type"] == first_role and int(config["task"]["index"]) == 0
 
 
-def missing_cluster() -> InputError:
-    return _malformed("describe a cluster for the strategy 'multi-worker'")
-
-
 def _is_address(address: object) -> bool:
     match = re.fullmatch(r"\S+:([0-9]{1,5})", address) if isinstance(address, str) else None
     return match is not None and 0 < int(match[1]) < 2**16
 
 
-def _malformed(rule: str) -> InputError:
+def malformed(rule: str) -> InputError:
     received = os.environ.get("TF_CONFIG") or "nothing"
     return InputError(f"TF_CONFIG must {rule}, as in {_EXAMPLE}. Received: {received}")

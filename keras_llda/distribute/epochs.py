@@ -3,14 +3,14 @@
 import dataclasses
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
+import tensorflow as tf
 from keras.src.backend.tensorflow.trainer import TFEpochIterator
 
 
 @dataclasses.dataclass
 class Execution:
-    iterator: Any
+    iterator: tf.data.Iterator
     steps: int
     ran_out: bool = False  # Set by whoever takes the steps.
 
@@ -22,11 +22,11 @@ class Epochs(TFEpochIterator):
     not to that of the first. And each pass over the data opens one iterator, not two.
     """
 
-    _current_iterator: Any
+    _current_iterator: tf.data.Iterator | None
     _steps_seen: int
 
     @property
-    def element_spec(self) -> Any:
+    def element_spec(self) -> object:
         return self._distributed_dataset.element_spec
 
     def _known_length(self) -> int | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tensorflow.python.eager import context
 
-from keras_llda.errors import ForkError
+from keras_llda.common.errors import ForkError
 
 _POOL_READERS = ("multiprocessing.connection", "multiprocessing.queues")
 _FLAGS, _FORKED_FLAG = 6, 0x40  # a field of /proc/self/stat, after the name, and PF_FORKNOEXEC
@@ -44,8 +44,8 @@ def _has_started() -> bool:
     return runtime is not None and runtime._initialized
 
 
-def _has_lost_its_threads() -> bool:
-    """Shows a fork from before this module was imported. Only Linux can tell."""
+def _was_forked_before_import() -> bool:
+    """Looks for a forked process without TensorFlow's threads. Only Linux can tell."""
     try:
         status = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
         threads = [file.read_bytes() for file in Path("/proc/self/task").glob("*/comm")]
@@ -60,5 +60,5 @@ def _note_fork() -> None:
     _forked = _has_started()
 
 
-_forked = _has_started() and _has_lost_its_threads()
+_forked = _has_started() and _was_forked_before_import()
 os.register_at_fork(after_in_child=_note_fork)

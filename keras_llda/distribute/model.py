@@ -1,17 +1,21 @@
 """A Keras model whose `fit`, `evaluate` and `predict` work under any synchronous strategy."""
 
 import contextlib
+import io
+import os
 import warnings
-from typing import Any
+from typing import Any, Self
 
 import keras
 import tensorflow as tf
 
+from keras_llda.common.errors import InputError, TopicWarning
 from keras_llda.distribute.epochs import Epochs
 from keras_llda.distribute.forks import can_unpickle, check_not_forked
-from keras_llda.distribute.scaling import agree_on_overflow
-from keras_llda.distribute.steps import Predictions, Steps, traced
-from keras_llda.errors import InputError, TopicWarning
+from keras_llda.distribute.gradients import all_finite
+from keras_llda.distribute.steps import Outputs, PredictFunction, Step, StepsFunction, traced
+
+Scores = float | list[float] | dict[str, float]
 
 
 class DistributedModel(keras.Model):
@@ -22,36 +26,42 @@ class DistributedModel(keras.Model):
     """
 
     steps_per_execution: int
-    predict_function: Any
+    predict_function: PredictFunction | None
     _insists_on_xla = False
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: object, **kwargs: object) -> None:
         check_not_forked()
         super().__init__(*args, **kwargs)
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[object, ...]:
         check_not_forked()
         return super().__reduce__()
 
     @classmethod
-    def _unpickle_model(cls, bytesio: Any) -> Any:
+    def _unpickle_model(cls, bytesio: io.BytesIO) -> Self:
         return super()._unpickle_model(bytesio) if can_unpickle() else object.__new__(cls)
 
     def _is_ready(self) -> bool:
         """Whether the layers have all their weights."""
         raise NotImplementedError
 
-    def _dry_run(self, data: Any) -> None:
+    def _dry_run(self, data: object) -> None:
         """Calls whatever creates its weights on first use. It is traced, and never run."""
         raise NotImplementedError
 
-    def _check_batch(self, data: Any, training: bool) -> None:
+    def _check_batch(self, data: object, training: bool) -> None:
         """Repeats the step's `require` checks, to be run before a step that XLA compiles."""
         raise NotImplementedError
 
     def _own_scope(self) -> contextlib.AbstractContextManager:
         strategy = self._distribute_strategy
         return contextlib.nullcontext() if strategy is None else strategy.scope()
+
+    def _replace_layer(self, name: str, layer: keras.Layer) -> None:
+        """Keras lets no layer join a built model, and its traced steps would keep the old one."""
+        self._tracker.replace_tracked_value("layers", getattr(self, name), layer)
+        setattr(self, name, layer)
+        self.train_function = self.test_function = self.predict_function = None
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         jit_compile = kwargs.pop("jit_compile", "auto")
@@ -72,27 +82,27 @@ class DistributedModel(keras.Model):
         # Keras would save what "auto" came to on this machine.
         self._compile_config.config["jit_compile"] = jit_compile
         if isinstance(self.optimizer, keras.optimizers.LossScaleOptimizer):
-            agree_on_overflow(self.optimizer)
+            self.optimizer.check_finite = all_finite
 
-    def fit(self, *args: Any, **kwargs: Any) -> Any:
+    def fit(self, x: object = None, *args: object, **kwargs: object) -> keras.callbacks.History:
         check_not_forked()
-        return super().fit(*args, **kwargs)
+        return super().fit(x, *args, **kwargs)
 
-    def evaluate(self, *args: Any, **kwargs: Any) -> Any:
+    def evaluate(self, x: object = None, *args: object, **kwargs: object) -> Scores:
         check_not_forked()
-        return super().evaluate(*args, **kwargs)
+        return super().evaluate(x, *args, **kwargs)
 
-    def save(self, filepath: Any, *args: Any, **kwargs: Any) -> Any:
+    def save(self, filepath: str | os.PathLike, *args: object, **kwargs: object) -> None:
         """As in Keras."""
         check_not_forked()
-        return super().save(filepath, *args, **kwargs)
+        super().save(filepath, *args, **kwargs)
 
-    def predict(self, *args: Any, **kwargs: Any) -> Any:
+    def predict(self, x: object, *args: object, **kwargs: object) -> Outputs:
         check_not_forked()
         # Keras would trace the step once for each batch of an execution, and run past `steps`.
         steps, self.steps_per_execution = self.steps_per_execution, 1
         try:
-            return super().predict(*args, **kwargs)
+            return super().predict(x, *args, **kwargs)
         finally:
             self.steps_per_execution = steps
 
@@ -106,12 +116,14 @@ class DistributedModel(keras.Model):
 
     def make_predict_function(self, force: bool = False) -> None:
         if self.predict_function is None or force:
-            self.predict_function = Predictions(self, self.predict_step)
+            self.predict_function = PredictFunction(self, self.predict_step)
 
-    def _make_function(self, step_function: Any) -> Steps:
-        return Steps(self, step_function, training=step_function == self.train_step)
+    def _make_function(self, step_function: Step) -> StepsFunction:
+        return StepsFunction(self, step_function, training=step_function == self.train_step)
 
-    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+    def _maybe_symbolic_build(
+        self, iterator: Epochs | None = None, data_batch: object = None
+    ) -> None:
         if iterator is not None:
             # This is the only place where Keras shows its epochs to the model.
             iterator.__class__ = Epochs
@@ -139,5 +151,5 @@ class DistributedModel(keras.Model):
                 )
 
 
-def _one_replica(spec: Any) -> Any:
+def _one_replica(spec: tf.TypeSpec) -> tf.TypeSpec:
     return spec._value_specs[0] if hasattr(spec, "_value_specs") else spec

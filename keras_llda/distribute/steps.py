@@ -2,55 +2,50 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
 
 import keras
 import tensorflow as tf
 from keras.src.backend.tensorflow.trainer import reduce_per_replica
+from tensorflow.python.types.core import ConcreteFunction, PolymorphicFunction
 
+from keras_llda.common.errors import InputError
 from keras_llda.distribute.epochs import Execution
 from keras_llda.distribute.forks import check_not_forked
-from keras_llda.errors import InputError
 
-if TYPE_CHECKING:
-    from keras_llda.distribute.model import DistributedModel
-
-Logs = dict[str, Any]
+Outputs = dict[str, tf.Tensor]  # a step's logs, or its predictions
+Step = Callable[[object], Outputs]  # takes a batch: any nest of tensors
 
 
-def traced(function: Callable[..., Any], **options: Any) -> Any:
+def traced(function: Callable[..., object], **options: object) -> PolymorphicFunction:
     """A `tf.function` without AutoGraph, which `strategy.run` would otherwise turn back on."""
     plain = tf.autograph.experimental.do_not_convert(function)
     # Without `partial`, TensorFlow adds up the traces of all models, and warns of retracing.
     return tf.function(functools.partial(plain), autograph=False, **options)
 
 
-class _Step:
-    """One batch on every replica."""
+class _ReplicatedStep:
+    """Runs a `DistributedModel`'s step on one batch, on every replica."""
 
-    def __init__(
-        self, model: "DistributedModel", step: Callable[[Any], Logs], training: bool = False
-    ) -> None:
+    def __init__(self, model: keras.Model, step: Step, training: bool = False) -> None:
         self.model, self.strategy, self.training = model, model.distribute_strategy, training
         self.on_tpu = isinstance(self.strategy, tf.distribute.TPUStrategy)
-        self.spread = self.strategy.num_replicas_in_sync > 1
+        self.has_replicas = self.strategy.num_replicas_in_sync > 1
         self.plain = model._autoconvert_optionals(step)
         self.compiled = traced(self.plain, jit_compile=True)
-        self.step = self._function(self._on_replicas, reduce_retracing=True)
+        self.step: Step = self._on_replicas
+        if not model.run_eagerly:
+            self.step = traced(self._on_replicas, reduce_retracing=True)
 
-    def _function(self, function: Callable[..., Any], **options: Any) -> Any:
-        return function if self.model.run_eagerly else traced(function, **options)
-
-    def _on_replicas(self, data: Any) -> Logs:
+    def _on_replicas(self, data: object) -> Outputs:
         compiles = self._compiles(data)
-        # A check that fails amid the replicas' exchanges may break the strategy for good.
-        if (compiles or self.on_tpu or self.spread) and not tf.executing_eagerly():
+        # A check that fails amid the replicas' exchanges can leave the strategy unusable.
+        if (compiles or self.on_tpu or self.has_replicas) and not tf.executing_eagerly():
             data = self._checked(data)
         # A TPU's strategy compiles the step itself.
         step = self.compiled if compiles and not self.on_tpu else self.plain
         return self.strategy.run(step, args=(data,))
 
-    def _compiles(self, data: Any) -> bool:
+    def _compiles(self, data: object) -> bool:
         parts = tf.nest.flatten(data, expand_composites=True)
         if not any(getattr(part, "dtype", None) == tf.string for part in parts):
             return bool(self.model.jit_compile)
@@ -62,7 +57,7 @@ class _Step:
             )
         return False
 
-    def _checked(self, data: Any) -> Any:
+    def _checked(self, data: object) -> object:
         """Returns `data` once it has passed the model's checks, which XLA would skip."""
         graph = tf.compat.v1.get_default_graph()
         known = len(graph.get_operations())
@@ -73,32 +68,33 @@ class _Step:
             check(batch)
         checks = [op for op in graph.get_operations()[known:] if op.type == "Assert"]
         with tf.control_dependencies(checks):
-            return tf.nest.map_structure(_wait, data, expand_composites=True)
+            return tf.nest.map_structure(_identity_on_its_device, data, expand_composites=True)
 
-    def _share(self, data: Any) -> Iterator[Any]:
+    def _split(self, data: object) -> tf.data.Iterator:
         """Splits a lone batch among the replicas. Keras would give each of them all of it."""
         batches = tf.data.Dataset.from_tensors(data)
         return iter(self.strategy.experimental_distribute_dataset(batches))
 
 
-class Steps(_Step):
+class StepsFunction(_ReplicatedStep):
     """A `train_function` or `test_function`: takes an execution's steps, and returns the logs."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, model: keras.Model, step: Step, training: bool) -> None:
+        super().__init__(model, step, training)
         self._graph_loop = traced(self._loop_in_graph)
-        self._metrics = self._function(self.model.get_metrics_result)
-        self._concrete: list[tuple[Any, Any]] = []
+        metrics = model.get_metrics_result
+        self._metrics = metrics if model.run_eagerly else traced(metrics)
+        self._concrete: list[tuple[object, ConcreteFunction]] = []
 
-    def __call__(self, execution: Execution | Iterator[Any]) -> Logs:
+    def __call__(self, execution: Execution | Iterator[object]) -> Outputs:
         check_not_forked()
         if not isinstance(execution, Execution):
             data = keras.tree.map_structure(_as_tensor, next(execution))
-            if not self.spread:
+            if not self.has_replicas:
                 return self.step(data)
-            execution = Execution(self._share(data), 1)
+            execution = Execution(self._split(data), 1)
         # A loop in the graph repeats its collectives' keys, and a key is tied to one shape.
-        if self.model.run_eagerly or (self.spread and not self.on_tpu):
+        if self.model.run_eagerly or (self.has_replicas and not self.on_tpu):
             taken, logs = self._loop_in_python(execution.iterator, execution.steps)
         else:
             taken, logs = self._graph_loop(execution.iterator, tf.constant(execution.steps))
@@ -107,33 +103,38 @@ class Steps(_Step):
             raise StopIteration
         execution.ran_out = taken < execution.steps
         # Reading a metric outside the replicas adds up their parts.
-        return {**logs, **self._metrics()} if self.spread else logs
+        return {**logs, **self._metrics()} if self.has_replicas else logs
 
-    def _local(self, logs: Logs) -> Logs:
+    def _local(self, logs: Outputs) -> Outputs:
         return self.strategy.experimental_local_results(logs)[0]
 
-    def _loop_in_python(self, iterator: Any, steps: int) -> tuple[int, Logs]:
+    def _loop_in_python(self, iterator: tf.data.Iterator, steps: int) -> tuple[int, Outputs]:
         step = self.step if self.model.run_eagerly else self._step_for(iterator.element_spec)
-        taken, logs = 0, {}
+        taken = 0
+        logs: Outputs = {}
         for _, data in zip(range(steps), iterator, strict=False):
-            taken, logs = taken + 1, step(data)
+            logs = step(data)
+            taken += 1
         return taken, self._local(logs)
 
-    def _step_for(self, spec: Any) -> Any:
+    def _step_for(self, spec: object) -> ConcreteFunction:
         """Traces for the dataset's shapes, so that no batch's own shape costs another trace."""
         for known, step in self._concrete:
             if known == spec:
                 return step
-        self._concrete.append((spec, traced(self._on_replicas).get_concrete_function(spec)))
-        return self._concrete[-1][1]
+        step = traced(self._on_replicas).get_concrete_function(spec)
+        self._concrete.append((spec, step))
+        return step
 
-    def _loop_in_graph(self, iterator: Any, steps: tf.Tensor) -> tuple[tf.Tensor, Logs]:
+    def _loop_in_graph(
+        self, iterator: tf.data.Iterator, steps: tf.Tensor
+    ) -> tuple[tf.Tensor, Outputs]:
         step = self._step_for(iterator.element_spec)
         blank = tf.nest.map_structure(
             lambda log: tf.zeros([], log.dtype), self._local(step.structured_outputs)
         )
 
-        def advance(taken: tf.Tensor, _: tf.Tensor, logs: Logs) -> tuple[Any, Any, Logs]:
+        def advance(taken: tf.Tensor, _: tf.Tensor, logs: Outputs) -> tuple[object, ...]:
             batch = iterator.get_next_as_optional()
             return tf.cond(
                 batch.has_value(),
@@ -153,26 +154,26 @@ class Steps(_Step):
         return taken, logs
 
 
-class Predictions(_Step):
+class PredictFunction(_ReplicatedStep):
     """A `predict_function`: returns the outputs of all replicas' rows, on every worker."""
 
-    def _on_replicas(self, data: Any) -> Logs:
+    def _on_replicas(self, data: object) -> Outputs:
         return reduce_per_replica(super()._on_replicas(data), self.strategy, "concat")
 
-    def __call__(self, batches: list[Any]) -> Logs:
+    def __call__(self, batches: list[object]) -> Outputs:
         check_not_forked()
         data = keras.tree.map_structure(_as_tensor, batches[0])
         is_split = isinstance(tf.nest.flatten(data)[0], tf.distribute.DistributedValues)
-        if self.spread and not is_split:
-            data = next(self._share(data))
+        if self.has_replicas and not is_split:
+            data = next(self._split(data))
         return self.step(data)
 
 
-def _as_tensor(part: Any) -> Any:
+def _as_tensor(part: object) -> object:
     return tf.convert_to_tensor(part) if hasattr(part, "__array__") else part
 
 
-def _wait(part: Any) -> Any:
+def _identity_on_its_device(part: object) -> object:
     if not isinstance(part, tf.Tensor):
         return part
     with tf.device(part.device):

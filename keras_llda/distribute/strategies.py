@@ -1,4 +1,4 @@
-"""Chooses a tf.distribute strategy, and lets its workers talk."""
+"""Chooses a tf.distribute strategy, and passes values between its workers."""
 
 import atexit
 import contextlib
@@ -13,9 +13,9 @@ import tensorflow as tf
 from tensorflow.python.distribute.collective_all_reduce_strategy import CollectiveAllReduceExtended
 from tensorflow.python.eager import context
 
-from keras_llda.distribute.cluster import count_tasks, missing_cluster
-from keras_llda.errors import InputError, WorkerLostError
-from keras_llda.settings import STRATEGIES
+from keras_llda.common.errors import InputError, WorkerLostError
+from keras_llda.common.settings import STRATEGIES
+from keras_llda.distribute.cluster import count_tasks, malformed
 
 # Bounds the memory that `from_chief` needs beside the payload.
 _CHUNK_BYTES = 2**24
@@ -51,7 +51,7 @@ def choose_strategy(strategy: str | tf.distribute.Strategy | None) -> tf.distrib
             "Pass that strategy as `strategy`, or leave its scope."
         )
     if not is_name:
-        _take_back_sigterm(strategy)
+        _restore_sigterm_handler(strategy)
         return strategy
     name = _automatic() if strategy in (None, "auto") else strategy
     if name == "single":
@@ -76,7 +76,7 @@ def _mirrored() -> tf.distribute.Strategy:
 @functools.cache
 def _multi_worker() -> tf.distribute.Strategy:
     if count_tasks() == 0:
-        raise missing_cluster()
+        raise malformed("describe a cluster for the strategy 'multi-worker'")
     if context.context()._initialized:
         raise InputError(
             "Workers must connect before TensorFlow runs its first op. Start the program by "
@@ -91,8 +91,8 @@ def _multi_worker() -> tf.distribute.Strategy:
     return strategy
 
 
-def _take_back_sigterm(strategy: tf.distribute.Strategy) -> None:
-    """The user's own workers have TensorFlow's handler, which Python does not know of."""
+def _restore_sigterm_handler(strategy: tf.distribute.Strategy) -> None:
+    """A multi-worker strategy made by the user replaces Python's handler with TensorFlow's."""
     handler = signal.getsignal(signal.SIGTERM)
     may_set = handler is not None and threading.current_thread() is threading.main_thread()
     if may_set and _has_workers(strategy):
@@ -108,9 +108,10 @@ def _tpu() -> tf.distribute.Strategy:
         tf.tpu.experimental.initialize_tpu_system(resolver)
         return tf.distribute.TPUStrategy(resolver)
     except (ImportError, OSError, RuntimeError, ValueError, tf.errors.OpError) as error:
+        reason = str(error).strip().partition("\n")[0]
         raise InputError(
             f"No TPU was found at {name!r}. Run on a TPU machine, or set TPU_NAME. "
-            f"TensorFlow said: {_first_line(error)}"
+            f"TensorFlow said: {reason}"
         ) from error
 
 
@@ -120,23 +121,31 @@ def is_chief(strategy: tf.distribute.Strategy) -> bool:
 
 
 def from_chief(strategy: tf.distribute.Strategy, payload: bytes) -> bytes:
-    """Returns the chief's `payload` on every worker. All of them must call it, in the same turn."""
+    """Returns the chief's `payload` on every worker. All must call it, in the same order."""
     if not _has_workers(strategy):
         return payload
-
-    def total(numbers: np.ndarray) -> np.ndarray:
-        # A sum to which the others add zeros: unlike a gather, it needs no tracing.
-        with tf.device("CPU:0"):
-            return strategy.reduce("SUM", tf.identity(numbers), axis=None).numpy()
-
+    # A sum to which the others add zeros: unlike a gather, it needs no tracing.
     own = payload if is_chief(strategy) else b""
-    length = int(total(np.array([len(own)], np.int64))[0])
+    length = int(_sum_over_workers(strategy, np.array([len(own)], np.int64))[0])
     chunks = []
     for start in range(0, length, _CHUNK_BYTES):
         size = min(_CHUNK_BYTES, length - start)
         padded = own[start : start + size].ljust(size + -size % 8, b"\0")
-        chunks.append(total(np.frombuffer(padded, np.int64)).tobytes()[:size])
+        total = _sum_over_workers(strategy, np.frombuffer(padded, np.int64))
+        chunks.append(total.tobytes()[:size])
     return b"".join(chunks)
+
+
+def on_any_worker(strategy: tf.distribute.Strategy, condition: bool) -> bool:
+    """Whether `condition` holds on any worker. All must call it, in the same order."""
+    if not _has_workers(strategy):
+        return condition
+    return bool(_sum_over_workers(strategy, np.array([condition], np.int64))[0])
+
+
+def _sum_over_workers(strategy: tf.distribute.Strategy, numbers: np.ndarray) -> np.ndarray:
+    with tf.device("CPU:0"):
+        return strategy.reduce("SUM", tf.identity(numbers), axis=None).numpy()
 
 
 @contextlib.contextmanager
@@ -155,7 +164,3 @@ def reporting_lost_workers() -> Iterator[None]:
 
 def _has_workers(strategy: tf.distribute.Strategy) -> bool:
     return bool(strategy.extended._in_multi_worker_mode())
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]

@@ -1,90 +1,128 @@
-"""What the built-in encoders share."""
+"""What `TopicModel` and the public parts ask of an encoder."""
 
-import itertools
-from collections.abc import Sequence
+import copy
+import dataclasses
 from typing import Any, Self
 
 import keras
-import tensorflow as tf
+import numpy as np
 
-from keras_llda.checks import check_count
+from keras_llda.common.errors import InputError
+from keras_llda.common.plan import Plan
 from keras_llda.data.corpus import Corpus
-from keras_llda.limits import check_table
+from keras_llda.data.documents import Documents
+from keras_llda.data.totals import Totals
 from keras_llda.models.inputs import DocumentEncoder
 
-# A float32 weight, its best value so far and the optimiser's state.
-_WEIGHT_BYTES = 12
 
+class Encoder(DocumentEncoder):
+    """A layer that maps documents' items to logits, and knows its own start and defaults.
 
-class LinearEncoder(DocumentEncoder):
-    """Logits that are linear in an item's features, plus an optional network on the same features.
+    A subclass sets `num_outputs`, which is K, and has `from_corpus`, `call(items, weights,
+    training)` and `get_config`. `items` is [documents, items, ...], and `call` returns [documents,
+    items, K]. `TopicModel(encoder=Subclass)` then trains it. All else is optional.
 
-    The linear part, `kernel`, can be estimated in closed form. The network's last layer starts at
-    zero, so it only ever corrects that estimate.
-
-    Args:
-        num_features: The number of terms, or of a vector's entries.
-        num_topics: K.
-        hidden_units: The widths of the network's hidden layers. None by default.
+    Attributes:
+        defaults_with_labels: Its `smoothing`, `concentration` and `iterations`,
+        defaults_without_labels: and those for when topics are to be discovered.
+        has_closed_form: Whether it has `initialize`. If not, it imitates a built-in encoder.
+        has_sparse_gradients: Whether a step touches few rows of its weights, as `RowAdagrad` needs.
+        items_are_words: Whether it splits a text into items.
+        most_items: How many items fit in memory at once, where that is few.
+        item_spec: A `tf.TensorSpec` of one raw item, for exports.
     """
 
-    def __init__(
-        self, num_features: int, num_topics: int, hidden_units: Sequence[int] = (), **kwargs: Any
-    ) -> None:
-        super().__init__(**{"autocast": False, **kwargs})
-        self.num_outputs = check_count("num_topics", num_topics, least=2)
-        self.hidden_units = tuple(check_count("hidden_units", units) for units in hidden_units)
-        advice = "Use fewer topics, a smaller vocabulary or narrower hidden_units."
-        check_table(advice, _WEIGHT_BYTES, features=num_features, topics=num_topics)
-        for inputs, outputs in itertools.pairwise([num_features, *self.hidden_units, num_topics]):
-            check_table(advice, _WEIGHT_BYTES, inputs=inputs, outputs_of_a_layer=outputs)
-        # Not zero: without labels, only a difference between topics can grow.
-        small = keras.initializers.RandomNormal(stddev=0.05)
-        self.kernel = self._add_table("kernel", (num_features, num_topics), small)
-        if self.hidden_units:
-            first, *others = self.hidden_units
-            self.hidden_kernel = self._add_table("hidden_kernel", (num_features, first), small)
-            self.network = keras.Sequential(
-                [
-                    keras.Input((None, first)),
-                    keras.layers.ReLU(),
-                    *(keras.layers.Dense(units, activation="relu") for units in others),
-                    keras.layers.Dense(num_topics, use_bias=False, kernel_initializer="zeros"),
-                ]
-            )
-        self.built = True
+    has_closed_form = False
+    has_sparse_gradients = False
+    terms: np.ndarray | None = None  # its vocabulary
+    phrases: bool | None = None  # whether that has pairs of words and stems
+    num_features = 0  # the rows of its largest table, which has a column for each topic
+    dimensions = 0  # of the vectors that it reads
+    _vocabulary_hash = 0
 
-    def _add_table(
-        self, name: str, shape: tuple[int, ...], initializer: Any, trainable: bool = True
-    ) -> keras.Variable:
-        """Adds a weight that stays in float32 under mixed precision."""
-        return self.add_weight(
-            name=name, shape=shape, initializer=initializer, trainable=trainable, autocast=False
-        )
+    @classmethod
+    def from_corpus(cls, corpus: Corpus, num_topics: int) -> Self:
+        """Makes an encoder that suits a raw corpus."""
+        raise InputError(f"{cls.__name__} has no from_corpus. Define it, or give an instance.")
 
     def prepare(self, corpus: Corpus) -> Corpus:
         """Preprocesses a corpus once, which saves doing it in every epoch."""
-        return corpus
+        if corpus.prepared_for == self._vocabulary_hash:
+            return corpus
+        if corpus.prepared_for is not None:
+            raise InputError("Another encoder has prepared this corpus. Give the raw one.")
+        raw = self._read(corpus)
+        return dataclasses.replace(
+            self._prepare(raw),
+            prepared_for=self._vocabulary_hash,
+            unprepared=raw,
+            split_from=corpus.split_from,
+        )
 
-    def _copy(self) -> Self:
-        copy = type(self).from_config(self.get_config())
-        copy.set_weights(self.get_weights())
-        return copy
-
-    def _project(self, items: Any, weights: tf.Tensor, table: tf.Variable) -> tf.Tensor:
-        """Returns each item's features times `table`, [documents, items, columns]."""
+    def initialize(self, documents: Documents, plan: Plan) -> None:
+        """Sets the weights in closed form. Call it through `keras_llda.initialize`."""
         raise NotImplementedError
 
-    def call(self, items: Any, weights: tf.Tensor, training: bool = False) -> tf.Tensor:
-        logits = self._project(items, weights, self.kernel.value)
-        if self.hidden_units:
-            hidden = self._project(items, weights, self.hidden_kernel.value)
-            logits += tf.cast(self.network(hidden), logits.dtype)
-        return logits
+    def _read(self, corpus: Corpus) -> Corpus:
+        """Adds to a raw corpus what `_prepare` needs, such as its terms."""
+        return corpus
 
-    def get_config(self) -> dict[str, Any]:
-        return {
-            **super().get_config(),
-            "num_topics": self.num_outputs,
-            "hidden_units": list(self.hidden_units),
-        }
+    def _prepare(self, corpus: Corpus) -> Corpus:
+        if self.dimensions not in (0, corpus.items.shape[-1]):
+            raise InputError(
+                f"The model takes vectors of {self.dimensions} numbers. These have "
+                f"{corpus.items.shape[-1]}."
+            )
+        return _without_empty_texts(corpus)
+
+    def _other_starts(self) -> list[tuple[str, float]]:
+        """Factors on the plan's settings that are worth trying, where labels can judge them."""
+        return []
+
+    def _totals(self, documents: Documents, plan: Plan) -> Totals | None:
+        """What further training needs of the data, if it can use any."""
+        return None
+
+    def _grown(self, corpus: Corpus) -> Self:
+        """Returns a copy that also reads what is new in a corpus."""
+        return self._copy()
+
+    def _word_counts(self, words: list[str]) -> np.ndarray | None:
+        """How often each word has had each topic, if the encoder itself counts that."""
+        return None
+
+    def _copy(self) -> Self:
+        return copy_layer(self)
+
+
+def prepare(encoder: keras.Layer, corpus: Corpus) -> Corpus:
+    """As `encoder.prepare`, for any layer."""
+    if not isinstance(corpus, Corpus):
+        raise InputError(f"Give a Corpus, from Corpus.from_rows. Received: {type(corpus).__name__}")
+    return encoder.prepare(corpus) if isinstance(encoder, Encoder) else _without_empty_texts(corpus)
+
+
+def _without_empty_texts(corpus: Corpus) -> Corpus:
+    if corpus.items.dtype != object or corpus.items.ndim != 1:
+        return corpus
+    return dataclasses.replace(corpus, weights=corpus.weights * corpus.items.astype(bool))
+
+
+def copy_layer(layer: keras.Layer) -> Any:
+    """Copies it by saving it, which keeps its vocabularies, and shows now if it cannot be saved."""
+    if not isinstance(layer, keras.Layer):
+        raise InputError(
+            f"encoder must be a Keras layer, or a subclass of Encoder. Received: {layer}"
+        )
+    classes = {type(part).__name__: type(part) for part in layer._flatten_layers()}
+    try:
+        with keras.saving.custom_object_scope(classes):
+            # A model folder is opened in safe mode, which a copy is not.
+            config = keras.saving.serialize_keras_object(layer)
+            keras.saving.deserialize_keras_object(config, safe_mode=True)
+            return copy.deepcopy(layer)
+    except (TypeError, ValueError, NotImplementedError) as error:
+        raise InputError(
+            "Keras must be able to save and load the encoder. Give each class of yours a "
+            f"get_config and a build, and use no Lambda layer. It raised: {error!s:.300}"
+        ) from error

@@ -1,43 +1,30 @@
 """What the two text encoders share: a vocabulary and TF-IDF weights."""
 
+import dataclasses
 import functools
 import itertools
-from collections.abc import Sequence
+import zlib
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, Self
 
 import keras
 import numpy as np
+import pandas as pd
 import tensorflow as tf
 from scipy import sparse
+from scipy.special import softmax
+from sklearn.preprocessing import normalize
 
+from keras_llda.common.plan import Plan
 from keras_llda.data.corpus import Corpus
-from keras_llda.encoders.base import LinearEncoder
-from keras_llda.encoders.copies import Copies
-from keras_llda.encoders.counting import TermCounts, count_terms
-from keras_llda.encoders.privacy import hide, private_terms
-from keras_llda.encoders.tokenizer import (
-    HASH_MARK,
-    hashed,
-    is_word,
-    terms_of,
-    tokenize,
-    with_phrases,
-)
-from keras_llda.encoders.vocabulary import choose_vocabulary, most_terms, pool_terms, select_terms
-from keras_llda.errors import InputError
+from keras_llda.data.noise import pool_terms, without_noise
+from keras_llda.data.privacy import hide, private_terms
+from keras_llda.encoders.linear import LinearEncoder
+from keras_llda.text.counting import TermCounts, count_terms, look_up
+from keras_llda.text.tokenizer import HASH_MARK, hashed, is_word, terms_of, tokenize, with_phrases
+from keras_llda.text.vocabulary import MOST_TERMS, choose_vocabulary, most_terms, select_terms
 
-# Texts under this many characters gain from pairs of words and from stems; longer ones do not.
-_SHORT_TEXT = 300
-
-
-def count_corpus_terms(
-    corpus: Corpus, vocabulary: Sequence[str] | None, phrases: bool = True
-) -> TermCounts:
-    """Counts the candidate terms of each text: its words, and for short texts its phrases."""
-    if corpus.items.dtype != object or corpus.items.ndim != 1:
-        raise InputError(f"The items must be texts. Received: {corpus.items.dtype} values")
-    is_short = np.median([len(text) for text in corpus.items if text] or [0]) < _SHORT_TEXT
-    return count_terms(corpus.items, phrases=bool(phrases and is_short and vocabulary is None))
+_RIDGE = 1.0
 
 
 def take_terms(table: np.ndarray, num_terms: int, sources: np.ndarray) -> np.ndarray:
@@ -68,13 +55,20 @@ class TermEncoder(LinearEncoder):
         **kwargs: `hidden_units`, and the arguments of any layer.
     """
 
+    terms: np.ndarray
+    phrases: bool
+    sharpness = 4.0
     first_term = 0  # its row in the kernel
+    # [terms, dimensions], with 0 where a term has none. Only the start uses them.
+    word_vectors: np.ndarray | None = None
 
     def __init__(self, terms: str, num_topics: int, phrases: bool = False, **kwargs: Any) -> None:
         vocabulary = np.array(terms.split("\n"), dtype=object)
         super().__init__(self.first_term + len(vocabulary), num_topics, **kwargs)
         self.terms = vocabulary
         self.phrases = phrases
+        self.has_sparse_gradients = not self.hidden_units
+        self._vocabulary_hash = zlib.crc32(terms.encode()) + self.items_are_words
         self._has_hashes = HASH_MARK in terms
         self.item_spec = tf.TensorSpec([], tf.string)
         with tf.init_scope():
@@ -97,40 +91,86 @@ class TermEncoder(LinearEncoder):
     ) -> Self:
         """Chooses the terms from a corpus of raw texts, or takes the words in `vocabulary`.
 
-        A chosen word that only one document has is kept as a hash.
+        The words of addresses and boilerplate are left out. A word that only one document has is
+        kept as a hash.
         """
-        table = count_corpus_terms(corpus, vocabulary)
-        encoder = cls._from_terms(corpus, table, num_topics, vocabulary, hidden_units)
-        return encoder._for_storing(corpus, table, vocabulary)
+        corpus = without_noise(corpus.raw, vocabulary)
+        encoder = cls._from_terms(corpus, num_topics, vocabulary, hidden_units=hidden_units)
+        return encoder._for_storing(corpus, vocabulary)
 
     @classmethod
     def _from_terms(
         cls,
         corpus: Corpus,
-        table: TermCounts,
         num_topics: int,
-        vocabulary: Sequence[str] | None,
-        hidden_units: Sequence[int],
+        vocabulary: Sequence[str] | None = None,
         required: Sequence[str] = (),
-        **options: Any,
+        **options: object,
     ) -> Self:
-        terms, idf = choose_vocabulary(
-            pool_terms(corpus, table), bool(corpus.supervised.any()), vocabulary, required
-        )
+        """Takes a corpus from `without_noise`. The words `required` stay if they occur."""
+        is_labelled = bool(corpus.supervised.any())
+        terms, idf = choose_vocabulary(pool_terms(corpus), is_labelled, vocabulary, required)
         if vocabulary is None:
             terms, idf = terms[: most_terms(num_topics)], idf[: most_terms(num_topics)]
-        phrases = not is_word(terms).all()
-        encoder = cls("\n".join(terms), num_topics, phrases, hidden_units=hidden_units, **options)
+        encoder = cls("\n".join(terms), num_topics, not is_word(terms).all(), **options)
         encoder.idf.assign(idf)
         return encoder
 
-    def _for_storing(
-        self, corpus: Corpus, table: TermCounts, vocabulary: Sequence[str] | None
-    ) -> Self:
+    def _for_storing(self, corpus: Corpus, vocabulary: Collection[str] | None = None) -> Self:
         """Returns a copy that does not show the private terms of `corpus`."""
         public = list(itertools.chain.from_iterable(terms_of(vocabulary or ())))
-        is_private = private_terms(self.terms, corpus, table, Copies(corpus).documents, public)
-        return self._with_vocabulary(*hide(self.terms, is_private))
+        return self._with_vocabulary(*hide(self.terms, private_terms(self.terms, corpus, public)))
+
+    def seed_features(self, words: tuple[str, ...]) -> sparse.csr_array:
+        row = np.pad(pd.Index(self.terms).isin(words), (self.first_term, 0))
+        return normalize(sparse.csr_array(row[None].astype(np.float32)))
+
+    def m_step(self, sums: np.ndarray, covariance: np.ndarray, plan: Plan) -> np.ndarray:
+        """Naive Bayes on TF-IDF weights: f = ln β, the case in which Logistic LDA is LDA."""
+        seen = np.count_nonzero(sums.any(axis=1))
+        # Each topic is scaled to a mean of 1, so smoothing favours neither small nor large ones.
+        counts = sums * (seen / np.maximum(sums.sum(axis=0), 1e-12))
+        # In place, as these are the largest tables of a training.
+        counts += np.float32(plan.smoothing) * self._smoothing_shares(counts, plan)
+        logits = np.log(counts, out=counts)
+        logits -= logits.mean(axis=1, keepdims=True)
+        # Terms are not independent, and at full strength they would leave context no say.
+        logits *= 0.5
+        return logits
+
+    def _smoothing_shares(self, counts: np.ndarray, plan: Plan) -> np.ndarray | int:
+        """Smooths a term towards the topics of the words whose vectors are like its own.
+
+        That is a ridge regression of the plain estimate on the vectors, in which rare words count
+        for little. The shares have a mean of 1.
+        """
+        if self.word_vectors is None:
+            return 1
+        rows = np.flatnonzero(self.word_vectors.any(axis=1))
+        vectors, smoothing = self.word_vectors[rows], np.float32(plan.smoothing)
+        own = counts[rows] + smoothing
+        logits = np.log(own) - np.log(own).mean(axis=1, keepdims=True)
+        weighted = vectors * (1 - smoothing / own.mean(axis=1))[:, None]
+        gram = weighted.T @ vectors + _RIDGE * np.eye(vectors.shape[1], dtype=np.float32)
+        predicted = vectors @ np.linalg.solve(gram, weighted.T @ logits)
+        shares = np.ones_like(counts)
+        shares[rows] = self.num_outputs * softmax(plan.vector_weight * predicted, axis=1)
+        return shares
+
+    def _other_starts(self) -> list[tuple[str, float]]:
+        has_vectors = self.dimensions or self.word_vectors is not None
+        weights = (0.4, 2.5) if has_vectors else ()
+        return super()._other_starts() + [("vector_weight", weight) for weight in weights]
+
+    def _grown(self, corpus: Corpus) -> Self:
+        assert corpus.terms is not None
+        # A hashed word that the new documents have is judged anew, and hidden again if it is rare.
+        _, spelt = look_up(corpus.terms.terms, self.terms)
+        terms, idf = choose_vocabulary(pool_terms(corpus), bool(corpus.supervised.any()))
+        most = 2 * min(MOST_TERMS, most_terms(self.num_outputs))
+        new = np.flatnonzero(~pd.Index(terms).isin(spelt))[: max(most - len(spelt), 0)]
+        spelt_out = self._with_vocabulary(spelt, np.arange(len(spelt)))
+        return spelt_out._with_terms(terms[new], idf[new])
 
     def _with_terms(self, terms: np.ndarray, idf: np.ndarray) -> Self:
         """Returns a copy with further terms, which lean towards no topic."""
@@ -152,13 +192,15 @@ class TermEncoder(LinearEncoder):
         """The weights whose last rows are the terms'."""
         return [self.idf, self.kernel, *([self.hidden_kernel] if self.hidden_units else [])]
 
-    def prepare(self, corpus: Corpus) -> Corpus:
-        return self._prepare(corpus, count_terms(corpus.items, self.phrases, self.terms))
+    def _read(self, corpus: Corpus) -> Corpus:
+        if corpus.terms is not None:
+            return corpus
+        terms = count_terms(corpus.items, self.phrases, self.terms)
+        return dataclasses.replace(corpus, terms=terms)
 
-    def _prepare(self, corpus: Corpus, table: TermCounts) -> Corpus:
-        raise NotImplementedError
-
-    def _weigh(self, terms: tf.Tensor, counts: tf.Tensor, texts: tf.Tensor, n: Any) -> tf.Tensor:
+    def _weigh(
+        self, terms: tf.Tensor, counts: tf.Tensor, texts: tf.Tensor, n: int | tf.Tensor
+    ) -> tf.Tensor:
         """(1 + ln count) · idf, scaled to unit length within each of the `n` texts."""
         weights = (1 + tf.math.log(counts)) * tf.gather(self.idf.value, terms)
         lengths = tf.sqrt(tf.math.unsorted_segment_sum(tf.square(weights), texts, n))
@@ -178,13 +220,20 @@ class TermEncoder(LinearEncoder):
     def _is_word(self) -> np.ndarray:
         return is_word(self.terms)
 
-    def _weigh_table(self, table: TermCounts) -> tuple[sparse.csr_array, np.ndarray | None]:
+    def _weigh_table(self, table: TermCounts | None) -> tuple[sparse.csr_array, np.ndarray | None]:
         """Returns the weights of the known terms, [texts, terms], and each text's evidence."""
+        assert table is not None
         matrix = select_terms(table, self.terms)
         found = matrix.indices, matrix.data, matrix.tocoo().row
         weights = self._weigh(*found, matrix.shape[0]).numpy()
-        evidence = None if table.lengths is None else self._evidence(*found, table.lengths).numpy()
-        return sparse.csr_array((weights, matrix.indices, matrix.indptr), matrix.shape), evidence
+        weighted = sparse.csr_array((weights, matrix.indices, matrix.indptr), matrix.shape)
+        if table.lengths is None:
+            return weighted, None
+        # As `_evidence`, without a row for each occurrence.
+        rarities = self.idf.numpy() / self.idf.numpy().max()
+        words = self._is_word.astype(np.float32)
+        sums = matrix.sign() @ rarities, matrix @ (words * rarities), table.lengths - matrix @ words
+        return weighted, np.stack(sums, axis=1, dtype=np.float32)
 
     def _weigh_texts(self, texts: tf.Tensor) -> Bags:
         """Reads each row of `texts`, [rows, texts], as one text."""
@@ -214,5 +263,5 @@ class TermEncoder(LinearEncoder):
             return ids
         return tf.where(ids >= 0, ids, self.lookup.lookup(hashed(tokens)))
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return {**super().get_config(), "terms": "\n".join(self.terms), "phrases": self.phrases}

@@ -2,16 +2,16 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from sklearn.preprocessing import normalize
 
 from keras_llda.data.corpus import Corpus
-from keras_llda.encoders.counting import TermCounts
+from keras_llda.encoders.em import Features
 from keras_llda.encoders.terms import TermEncoder
 from keras_llda.layers.base import serializable, under_xla
-from keras_llda.models.inputs import Items
+from keras_llda.models.inputs import Defaults, Items, ItemTensors
 
 
 @serializable
@@ -20,9 +20,21 @@ class TextEncoder(TermEncoder):
 
     The model takes raw texts, shaped [documents, items] and padded with "". A text without a known
     term gets weight 0: it takes its document's topic, and adds no evidence.
+
+    f(x) = Σ_t w_t kernel[t], where w_t ∝ (1 + ln count_t) · idf_t has length 1.
+
+    Example:
+        >>> corpus = keras_llda.Corpus.from_rows(["red wine", "dark star"], labels=[0, 1])
+        >>> encoder = keras_llda.encoders.TextEncoder.from_corpus(corpus, num_topics=2)
+        >>> keras_llda.initialize(encoder, corpus)
+        >>> model = keras_llda.LogisticLDA(encoder, 2)
+        >>> keras_llda.predict(model, keras_llda.Corpus.from_rows(["a star"])).topics.tolist()
+        [1]
     """
 
-    def preprocess(self, items: Any, weights: tf.Tensor) -> Items:
+    defaults_with_labels = Defaults(smoothing=1.0, concentration=0.25, iterations=4)
+
+    def preprocess(self, items: ItemTensors, weights: tf.Tensor) -> Items:
         if isinstance(items, Mapping):
             return Items(items, weights)
         shape = tf.shape(items, tf.int64)
@@ -41,12 +53,18 @@ class TextEncoder(TermEncoder):
         weights = tf.where(tf.reshape(terms.row_lengths(), shape) > 0, weights, 0.0)
         return Items(packed, weights, evidence)
 
-    def _prepare(self, corpus: Corpus, table: TermCounts) -> Corpus:
-        matrix, evidence = self._weigh_table(table)
+    def _prepare(self, corpus: Corpus) -> Corpus:
+        matrix, evidence = self._weigh_table(corpus.terms)
         weights = corpus.weights * (np.diff(matrix.indptr) > 0)
         return dataclasses.replace(corpus, items=matrix, weights=weights, evidence=evidence)
 
-    def _project(self, items: Any, weights: tf.Tensor, table: tf.Variable) -> tf.Tensor:
+    def features(self, corpus: Corpus) -> Features:
+        documents = corpus.membership @ corpus.items
+        # A term repeated across a document's texts says less each time.
+        documents.data = np.sqrt(documents.data)
+        return Features(normalize(documents), corpus.items.__getitem__)
+
+    def _project(self, items: ItemTensors, weights: tf.Tensor, table: tf.Variable) -> tf.Tensor:
         num_rows, width = tf.shape(weights)[0], tf.shape(weights)[1]
         texts = items["term_items"] + width * tf.range(num_rows)[:, None]
         sums = _sparse_product(

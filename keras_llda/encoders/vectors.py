@@ -6,13 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
+from scipy import linalg
+from sklearn.preprocessing import normalize
 
+from keras_llda.common.errors import InputError
+from keras_llda.common.plan import Plan
 from keras_llda.data.corpus import Corpus
-from keras_llda.encoders.base import LinearEncoder
-from keras_llda.errors import InputError
+from keras_llda.encoders.em import Features
+from keras_llda.encoders.linear import LinearEncoder
 from keras_llda.layers.base import serializable
+from keras_llda.models.inputs import Defaults
 
 _SPREAD_RANGE = 3.0
+_LEAST_VARIANCE = 0.01
 
 
 def standardization(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -25,10 +31,31 @@ def standardization(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return vectors.mean(axis=0, dtype=np.float64), 1 / np.where(spread > 0, spread / wanted, usual)
 
 
-def standardized(vectors: Any, mean: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
+def standardized(vectors: np.ndarray | tf.Tensor, mean: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
     """Returns the standardised vectors, each followed by a 1."""
     standard = (tf.cast(vectors, tf.float32) - mean) * scale
     return tf.concat([standard, tf.ones_like(standard[..., :1])], axis=-1)
+
+
+def vector_features(corpus: Corpus, rows: np.ndarray) -> Features:
+    """`rows` are the items' vectors, from `standardized`."""
+    vectors = rows[corpus.weights > 0, :-1]
+    covariance = (vectors.T @ vectors).astype(float) / len(vectors)
+    return Features(normalize(corpus.membership, "l1") @ rows, rows.__getitem__, covariance)
+
+
+def discriminant(sums: np.ndarray, covariance: np.ndarray, smoothing: float) -> np.ndarray:
+    """Linear discriminant analysis, with the covariance shrunk towards a sphere."""
+    masses = sums[-1] + 1e-9  # The last feature is a constant.
+    means = sums[:-1] / masses
+    between = (means * masses / masses.sum()) @ means.T
+    # Means from a few documents overstate the spread between topics: keep what is positive.
+    values, axes = linalg.eigh(covariance - between)
+    values = np.maximum(values, 0)
+    values += smoothing * max(values.mean(), _LEAST_VARIANCE)
+    slopes = axes @ ((axes.T @ means) / values[:, None])
+    kernel = np.vstack([slopes, -0.5 * (slopes * means).sum(axis=0)])
+    return (0.5 * (kernel - kernel.mean(axis=1, keepdims=True))).astype(np.float32)
 
 
 def _as_vectors(corpus: Corpus) -> Corpus:
@@ -43,7 +70,19 @@ class VectorEncoder(LinearEncoder):
     """A linear map of standardised vectors. Make one with `from_corpus`.
 
     The model takes vectors shaped [documents, items, dimensions], with `weights` of 0 for padding.
+
+    f(x) = [(x − mean) · scale, 1] kernel.
+
+    Example:
+        >>> corpus = keras_llda.Corpus.from_rows([[0.0, 1.0], [9.0, 1.0]], labels=[0, 1])
+        >>> encoder = keras_llda.encoders.VectorEncoder.from_corpus(corpus, num_topics=2)
+        >>> keras_llda.initialize(encoder, corpus)
+        >>> keras_llda.predict(keras_llda.LogisticLDA(encoder, 2), corpus).topics.tolist()
+        [0, 1]
     """
+
+    sharpness = 2.0
+    defaults_without_labels = Defaults(smoothing=0.5, concentration=0.5, iterations=3)
 
     def __init__(self, dimensions: int, num_topics: int, **kwargs: Any) -> None:
         # The extra feature is a constant, whose row of the kernel is the bias.
@@ -69,19 +108,23 @@ class VectorEncoder(LinearEncoder):
         encoder.scale.assign(scale)
         return encoder
 
-    def prepare(self, corpus: Corpus) -> Corpus:
-        return _as_vectors(corpus)
+    def _prepare(self, corpus: Corpus) -> Corpus:
+        return super()._prepare(_as_vectors(corpus))
 
-    def features(self, vectors: Any) -> tf.Tensor:
-        return standardized(vectors, self.mean.value, self.scale.value)
+    def features(self, corpus: Corpus) -> Features:
+        rows = standardized(corpus.items, self.mean.value, self.scale.value)
+        return vector_features(corpus, rows.numpy())
 
-    def _project(self, items: Any, weights: tf.Tensor, table: tf.Variable) -> tf.Tensor:
+    def m_step(self, sums: np.ndarray, covariance: np.ndarray, plan: Plan) -> np.ndarray:
+        return discriminant(sums, covariance, plan.smoothing)
+
+    def _project(self, items: tf.Tensor, weights: tf.Tensor, table: tf.Variable) -> tf.Tensor:
         if items.shape[-1] != self.dimensions:
             raise InputError(
                 f"The vectors must have {self.dimensions} entries. Received: {items.shape[-1]}"
             )
-        features = tf.where(weights[..., None] > 0, self.features(items), 0.0)
-        return tf.matmul(features, table)
+        features = standardized(items, self.mean.value, self.scale.value)
+        return tf.matmul(tf.where(weights[..., None] > 0, features, 0.0), table)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return {**super().get_config(), "dimensions": self.dimensions}

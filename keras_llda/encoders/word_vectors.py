@@ -6,13 +6,21 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import keras
 import numpy as np
+import pandas as pd
+from sklearn.preprocessing import normalize
 
-from keras_llda.data.formats import open_bytes, reading
-from keras_llda.encoders.tokenizer import as_tensor, tokenize
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
+from keras_llda.encoders.terms import TermEncoder
+from keras_llda.tables.formats import open_bytes, reading
+from keras_llda.text.tokenizer import as_tensor, tokenize
+from keras_llda.text.vocabulary import most_terms
 
 _LINES_AT_A_TIME = 20_000
+
+_FURTHER_WORDS = 50_000
+_VECTOR_SPREAD = 0.3
 
 
 def read_word_vectors(
@@ -68,3 +76,28 @@ def _vector(line: bytes, dimensions: int, place: str) -> np.ndarray | None:
             "vectors in a text format, not in a binary one."
         )
     return vector if len(fields) == dimensions else None
+
+
+def with_word_vectors(encoder: TermEncoder, path: str, grow: bool) -> TermEncoder:
+    """Returns a copy whose start uses a file's vectors, centred and of length 1.
+
+    Args:
+        grow: Whether to add the file's commonest words, which new texts may have.
+    """
+    found = read_word_vectors(path, encoder.terms, most_common=_FURTHER_WORDS if grow else 0)
+    new = pd.Index(found).difference(encoder.terms, sort=False).to_numpy(object)
+    new = new[: max(most_terms(encoder.num_outputs) - len(encoder.terms), 0)]
+    encoder = encoder._with_terms(new, np.full(len(new), np.max(encoder.idf.numpy())))
+    found = {word: found[word] for word in pd.Index(found).intersection(encoder.terms, sort=False)}
+    rows = pd.Index(encoder.terms).get_indexer(list(found))
+    values = normalize(np.array(list(found.values())))
+    vectors = np.zeros((len(encoder.terms), values.shape[1]), np.float32)
+    vectors[rows] = normalize(values - values.mean(axis=0))
+    # The first layer begins as a random map of the vectors, so that like words begin alike.
+    for table in (encoder.kernel, *([encoder.hidden_kernel] if encoder.hidden_units else [])):
+        weights = table.numpy()
+        mixing = keras.initializers.RandomNormal(stddev=_VECTOR_SPREAD)
+        weights[rows] = vectors[rows] @ mixing((vectors.shape[1], weights.shape[1])).numpy()
+        table.assign(weights)
+    encoder.word_vectors = vectors
+    return encoder

@@ -1,15 +1,15 @@
 """The words of a text as its items."""
 
-from typing import Any
-
 import numpy as np
 import tensorflow as tf
+from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from keras_llda.data.corpus import UNKNOWN, Corpus
-from keras_llda.encoders.counting import TermCounts
+from keras_llda.encoders.em import Features
 from keras_llda.encoders.terms import TermEncoder
 from keras_llda.layers.base import serializable, under_xla
-from keras_llda.models.inputs import Items
+from keras_llda.models.inputs import Defaults, Items
 
 
 @serializable
@@ -17,14 +17,24 @@ class WordEncoder(TermEncoder):
     """Makes each distinct word of a document an item, weighted by TF-IDF, with its own logits.
 
     The model takes raw text, shaped [documents, 1]. Several texts in a row are read as one.
+
+    f(word) = kernel[word]. The words' weights are ∝ (1 + ln count) · idf, and have length 5.
+
+    Example:
+        >>> corpus = keras_llda.Corpus.from_rows(["red red wine", "red star"], labels=[0, 1])
+        >>> encoder = keras_llda.encoders.WordEncoder.from_corpus(corpus, num_topics=2)
+        >>> encoder.prepare(corpus).sizes.tolist()
+        [2, 2]
     """
 
+    # More updates would let a text's commonest topic drown the few words that tell it apart.
+    defaults_with_labels = Defaults(smoothing=0.5, concentration=1.0, iterations=1)
     items_are_words = True
     # The length of a document's vector of word weights. At 5, a short text's words weigh about 1
     # each, and a long text's evidence grows only with the square root of its length.
     _document_weight = 5.0
 
-    def preprocess(self, items: Any, weights: tf.Tensor) -> Items:
+    def preprocess(self, items: tf.Tensor, weights: tf.Tensor) -> Items:
         if items.dtype != tf.string:
             return Items(items, weights)
         bags = self._weigh_texts(tf.where(weights > 0, items, ""))
@@ -33,8 +43,9 @@ class WordEncoder(TermEncoder):
         evidence = parts[..., None] * bags.evidence[:, None]
         return Items(bags.ids.to_tensor(), weights, evidence, bags.spellings.to_tensor())
 
-    def _prepare(self, corpus: Corpus, table: TermCounts) -> Corpus:
-        members = corpus.membership
+    def _prepare(self, corpus: Corpus) -> Corpus:
+        members, table = corpus.membership, corpus.terms
+        assert table is not None
         lengths = None if table.lengths is None else members @ table.lengths
         pooled = table._replace(counts=members @ table.counts, lengths=lengths)
         matrix, evidence = self._weigh_table(pooled)
@@ -51,7 +62,17 @@ class WordEncoder(TermEncoder):
             evidence=evidence,
         )
 
-    def call(self, items: Any, weights: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def features(self, corpus: Corpus) -> Features:
+        documents = self._word_matrix(corpus)
+        no_rows = documents[:0]  # A word has no label of its own, and is never clustered.
+        return Features(normalize(documents), no_rows.__getitem__)
+
+    def _word_matrix(self, corpus: Corpus) -> sparse.csr_array:
+        """The weights of a prepared corpus, [documents, terms]."""
+        shape = corpus.num_documents, len(self.terms)
+        return sparse.csr_array((corpus.weights, corpus.items, corpus.offsets), shape)
+
+    def call(self, items: tf.Tensor, weights: tf.Tensor, training: bool = False) -> tf.Tensor:
         if not self.hidden_units or under_xla():
             return super().call(items, weights, training)
         # The hidden layers run once for each distinct word of the batch.
@@ -59,5 +80,5 @@ class WordEncoder(TermEncoder):
         logits = super().call(words[None], weights, training)[0]
         return tf.gather(logits, tf.reshape(repeats, tf.shape(items)))
 
-    def _project(self, items: Any, weights: tf.Tensor, table: tf.Variable) -> tf.Tensor:
+    def _project(self, items: tf.Tensor, weights: tf.Tensor, table: tf.Variable) -> tf.Tensor:
         return tf.gather(table, items)

@@ -1,24 +1,25 @@
 """Shows training, topics and tuning in TensorBoard. See docs/tensorboard.md."""
 
 import contextlib
+import dataclasses
 import math
 import os
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
+from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.plugins.scalar.summary_v2 import scalar_pb
 
+from keras_llda.common.errors import InputError, TopicWarning
 from keras_llda.data.corpus import Corpus
-from keras_llda.encoders.counting import TermCounts
-from keras_llda.errors import InputError, TopicWarning
-from keras_llda.inspection.board import pictures, summaries
-from keras_llda.inspection.board.observer import Observer
+from keras_llda.inspection.board import summaries
+from keras_llda.inspection.board.beliefs import SamplePredictor
+from keras_llda.inspection.board.images import image_summaries, images_are_due
 from keras_llda.inspection.board.projector import write_projector
 from keras_llda.inspection.board.runs import (
     WRITE_ERRORS,
@@ -29,39 +30,38 @@ from keras_llda.inspection.board.runs import (
 )
 from keras_llda.inspection.board.sample import draw_sample, is_fine_tuned
 from keras_llda.inspection.board.speed import CorpusSize, rows_seen, speed
+from keras_llda.inspection.board.table import topic_summaries
 from keras_llda.models.logistic_lda import LogisticLDA
-from keras_llda.objectives import Online
-from keras_llda.training.base import Watchers
-from keras_llda.training.material import Material
+from keras_llda.text.counting import TermCounts
 
-__all__ = ["TopicBoard", "board_watchers", "check_log_dir", "log_trial"]
+__all__ = ["TopicBoard", "boards", "check_log_dir", "log_trial"]
+
+Logs = dict[str, float]
 
 
-class _Subject:
-    """A corpus to watch. Callbacks that share one share its sample and its traced function."""
+@dataclasses.dataclass
+class _LoggedCorpus:
+    """A corpus to log. Callbacks that share one share its sample and its traced function."""
 
-    def __init__(
-        self,
-        raw: Corpus,
-        captions: np.ndarray | None = None,
-        terms: TermCounts | None = None,
-        prepared: Corpus | None = None,
-    ) -> None:
-        self.raw, self.captions, self.terms, self.prepared = raw, captions, terms, prepared
-        self._observer: Observer | None = None
-        self.size: CorpusSize | None = None
-        self._fine_tuned = False
+    raw: Corpus
+    captions: np.ndarray | None = None
+    terms: TermCounts | None = None
+    prepared: Corpus | None = None
+    size: CorpusSize | None = None
+    _predictor: SamplePredictor | None = None
+    _drawn_for: tuple[keras.Layer, bool] | None = None
 
-    def observer(self, model: LogisticLDA) -> Observer:
-        if self._fine_tuned != is_fine_tuned(model.encoder):  # It now reads other items.
-            self._fine_tuned, self._observer = not self._fine_tuned, None
-        if self._observer is None or self._observer.model.encoder is not model.encoder:
+    def predictor(self, model: LogisticLDA) -> SamplePredictor:
+        # An encoder that is being fine-tuned takes raw items, where a frozen one took vectors.
+        needed = model.encoder, is_fine_tuned(model.encoder)
+        if self._predictor is None or self._drawn_for != needed:
             sample = draw_sample(self.raw, model.encoder, self.captions, self.terms, self.prepared)
             self.size = CorpusSize.of(self.raw, self.prepared, sample)
-            self._observer = Observer(sample, model)
-        elif self._observer.model is not model:
-            self._observer = Observer(self._observer.sample, model)
-        return self._observer
+            self._drawn_for = needed
+            self._predictor = SamplePredictor(sample, model)
+        elif self._predictor.model is not model:
+            self._predictor = SamplePredictor(self._predictor.sample, model)
+        return self._predictor
 
 
 class TopicBoard(keras.callbacks.Callback):
@@ -88,22 +88,24 @@ class TopicBoard(keras.callbacks.Callback):
         log_dir: str | os.PathLike,
         corpus: Corpus | None = None,
         *,
-        captions: Sequence[Any] | None = None,
+        captions: Sequence[object] | None = None,
     ) -> None:
         super().__init__()
         self._log_dir = local_path(log_dir)
         if not isinstance(corpus, Corpus | None):
             raise InputError(f"corpus must be a Corpus. Received: {type(corpus).__name__}")
-        self._subject = None if corpus is None else _Subject(corpus, _captions(captions, corpus))
-        if corpus is None and captions is not None:
+        self._corpus: _LoggedCorpus | None = None
+        if corpus is not None:
+            self._corpus = _LoggedCorpus(corpus, _captions(captions, corpus))
+        elif captions is not None:
             raise InputError("captions name the rows of a corpus. Pass that corpus too.")
-        self._name, self._projects = "training", True
+        self._name = "training"
         self._run: Path | None = None
         self._events: EventFile | None = None
         self._step = -1
-        self._every = 1  # Sweeps of a sampler are too many and too alike to log them all.
+        self._every = 1  # epochs between logged steps; more for a Gibbs sampler's many sweeps
 
-    def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:
+    def on_train_begin(self, logs: Logs | None = None) -> None:
         if not isinstance(self.model, LogisticLDA):
             raise InputError(
                 f"TopicBoard needs a LogisticLDA. Received: {type(self.model).__name__}"
@@ -114,78 +116,79 @@ class TopicBoard(keras.callbacks.Callback):
         self._first_logs, self._opened = dict(logs or {}), False
         self._rows: float | None = None
 
-    def on_epoch_begin(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
-        # Only now is it known at which epoch training begins, and are any backups restored.
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
+        # The first epoch's number is unknown until now, and backups are not yet restored.
         self._open(epoch)
         self._rows = None
         self._began = self._ended = time.perf_counter()
 
-    def on_train_batch_end(self, batch: int, logs: dict[str, Any] | None = None) -> None:
+    def on_train_batch_end(self, batch: int, logs: Logs | None = None) -> None:
         self._ended = time.perf_counter()
 
-    def on_test_begin(self, logs: dict[str, Any] | None = None) -> None:
+    def on_test_begin(self, logs: Logs | None = None) -> None:
         # Validation is about to reset the count.
         if isinstance(self.model, LogisticLDA):
             self._rows = rows_seen(self.model)
 
-    def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
         if (epoch + 1) % self._every and epoch + 1 < self.params["epochs"]:
             return
         rows = rows_seen(self.model) if self._rows is None else self._rows
-        seconds, speeds = self._ended - self._began, []
+        seconds = self._ended - self._began
+        scalars = list(summaries.from_logs(logs or {}))
         if rows and seconds > 0:
-            size = self._subject.size if self._subject else None
-            speeds = [speed(rows, seconds, size, isinstance(self.model.objective, Online))]
-        self._log(epoch + 1, logs or {}, speeds)
+            size = self._corpus.size if self._corpus else None
+            is_online = self.model.objective.reads_items
+            scalars.append(scalar_pb(*speed(rows, seconds, size, is_online)))
+        self._log(epoch + 1, scalars)
 
-    def on_train_end(self, logs: dict[str, Any] | None = None) -> None:
+    def on_train_end(self, logs: Logs | None = None) -> None:
         self._open(0)
         if not (self._writes and self._run and self._events):
             return
-        observer = self._subject.observer(self.model) if self._subject else None
+        predictor = self._corpus.predictor(self.model) if self._corpus else None
         with self._writing():
-            if observer and observer.sample.album and not pictures.is_due(self._step):
-                seen = observer()
-                self._events.write(pictures.from_sample(observer, seen) if seen else (), self._step)
+            # The last step always gets its images.
+            if predictor and predictor.sample.thumbnails and not images_are_due(self._step):
+                beliefs, names = predictor(), self.model.topic_names
+                images = image_summaries(predictor.sample, beliefs, names) if beliefs else ()
+                self._events.write(images, self._step)
             self._events.close()
-            if observer and self._projects:
-                write_projector(self._run, observer)
+            if predictor and self._name == "training":
+                write_projector(self._run, predictor)
 
     def _open(self, step: int) -> None:
         """Begins a run, or carries on with the last one if training resumes where that ended."""
-        opened, self._opened = self._opened, True
-        if opened or not self._writes:
+        if self._opened or not self._writes:
             return
-        if self._subject:  # A corpus that does not suit the model should leave no empty run.
-            self._subject.observer(self.model)
-        resumes = step == self._step > 0
+        self._opened = True
+        if self._corpus:  # A corpus that does not suit the model should leave no empty run.
+            self._corpus.predictor(self.model)
+        resumes = step > 0 and step == self._step
         with self._writing():
             if self._run is None or not resumes:
                 self._run = new_run(self._log_dir, self._name)
             self._events = EventFile(self._run)
         if not resumes:
-            self._log(step, self._first_logs, [])
+            self._log(step, summaries.from_logs(self._first_logs))
 
-    def _log(self, step: int, logs: Mapping[str, Any], scalars: list[tuple[str, float]]) -> None:
+    def _log(self, step: int, scalars: Iterable[Summary]) -> None:
         if not (self._writes and self._events):
             return
-        found = [
-            *(scalar_pb(tag, value) for tag, value in scalars),
-            *summaries.from_logs(logs),
-            *summaries.from_variables(self.model, with_usage=self._subject is None),
-        ]
-        if self._subject:
-            observer = self._subject.observer(self.model)
-            if seen := observer():
-                found += summaries.from_sample(observer, seen)
-                found += pictures.from_sample(observer, seen) if pictures.is_due(step) else ()
+        found = [*scalars, *summaries.from_variables(self.model, with_usage=self._corpus is None)]
+        predictor = self._corpus.predictor(self.model) if self._corpus else None
+        if predictor and (beliefs := predictor()):
+            found += summaries.from_beliefs(self.model, predictor.sample, beliefs)
+            found += topic_summaries(predictor.sample, beliefs, self.model.topic_names)
+            if images_are_due(step):
+                found += image_summaries(predictor.sample, beliefs, self.model.topic_names)
         with self._writing():
             self._events.write(found, step)
         self._step = step
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
-        """A full disk must not cost the user a trained model."""
+        """Stops logging on a write error, such as a full disk, so that training goes on."""
         try:
             yield
         except WRITE_ERRORS as error:
@@ -194,7 +197,7 @@ class TopicBoard(keras.callbacks.Callback):
             warnings.warn(message, TopicWarning, stacklevel=2)
 
 
-def _captions(captions: Sequence[Any] | None, corpus: Corpus) -> np.ndarray | None:
+def _captions(captions: Sequence[object] | None, corpus: Corpus) -> np.ndarray | None:
     if captions is None:
         return None
     rows = corpus.rows.max(initial=-1) + 1
@@ -205,21 +208,18 @@ def _captions(captions: Sequence[Any] | None, corpus: Corpus) -> np.ndarray | No
     return np.fromiter(captions, dtype=object, count=len(captions))
 
 
-def board_watchers(log_dir: str | os.PathLike, material: Material, corpus: Corpus) -> Watchers:
-    """Gives each of a `Trainer`'s runs a `TopicBoard`. `corpus` is `material`, prepared."""
-    folder = check_log_dir(log_dir)
-    subject = _Subject(material.raw, terms=material.terms, prepared=corpus)
-
-    def watchers(run: str) -> list[keras.callbacks.Callback]:
-        board = TopicBoard(folder)
-        board._subject, board._name, board._projects = subject, run, run == "training"
-        return [board]
-
-    return watchers
+def boards(log_dir: str | os.PathLike, corpus: Corpus, every: int) -> dict[str, list[TopicBoard]]:
+    """Returns the callbacks of the runs "validation" and "training", on a prepared corpus."""
+    logged, callbacks = _LoggedCorpus(corpus.raw, terms=corpus.raw.terms, prepared=corpus), {}
+    for run in ("validation", "training"):
+        board = TopicBoard(check_log_dir(log_dir))
+        board._corpus, board._name, board._every = logged, run, every
+        callbacks[run] = [board]
+    return callbacks
 
 
 def log_trial(
-    log_dir: str | os.PathLike, number: int, settings: Mapping[str, Any], scores: dict[str, float]
+    log_dir: str | os.PathLike, number: int, settings: Mapping[str, object], scores: Logs
 ) -> None:
     """Writes the run `trial-<number>` for the HParams tab."""
     folder = check_log_dir(log_dir)
@@ -233,7 +233,7 @@ def log_trial(
         warnings.warn(f"Cannot log trial {number} to {folder}: {error}", TopicWarning, stacklevel=2)
 
 
-def _hparam(value: Any) -> bool | float | str:
+def _hparam(value: object) -> bool | float | str:
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, int | float) and math.isfinite(value):
         return value

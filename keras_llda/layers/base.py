@@ -1,7 +1,5 @@
 """What the package's layers share."""
 
-from typing import Any
-
 import keras
 import tensorflow as tf
 
@@ -12,6 +10,8 @@ if keras.backend.backend() != "tensorflow":
     )
 
 serializable = keras.saving.register_keras_serializable(package="keras_llda")
+
+Tensors = dict[str, tf.Tensor]
 
 
 def under_xla() -> bool:
@@ -38,10 +38,12 @@ def require_known_ids(ids: tf.Tensor, num_documents: int) -> list[tf.Operation]:
 class Float32Layer(keras.layers.Layer):
     """A layer that computes in float32 under mixed precision too, as beliefs and counts must."""
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, **kwargs: object) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
 
-    def add_statistic(self, name: str, shape: tuple[int, ...], initializer: Any) -> keras.Variable:
+    def add_statistic(
+        self, name: str, shape: tuple[int, ...], initializer: str | keras.Initializer
+    ) -> keras.Variable:
         """Adds state that every replica updates in the same way, so none is aggregated."""
         return self.add_weight(
             name=name, shape=shape, initializer=initializer, trainable=False, aggregation="none"

@@ -1,8 +1,8 @@
 """The layers that turn beliefs into probabilities that can be taken at their word."""
 
 from collections.abc import Callable
-from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from keras_llda.layers.base import Float32Layer
@@ -20,7 +20,7 @@ class Calibration(Float32Layer):
     The shift is where the class prior enters: inside f, n items would count it n times.
     """
 
-    def __init__(self, num_topics: int, **kwargs: Any) -> None:
+    def __init__(self, num_topics: int, **kwargs: object) -> None:
         super().__init__(**kwargs)
         kinds = len(Beliefs._fields)
         self.scales = self.add_statistic("scales", (kinds,), "ones")
@@ -29,6 +29,10 @@ class Calibration(Float32Layer):
 
     def call(self, beliefs: Beliefs, evidence: Evidence | None = None) -> Beliefs:
         return Beliefs(*(self._scaled(kind, logits) for kind, logits in enumerate(beliefs)))
+
+    def shifted(self, beliefs: Beliefs) -> Beliefs:
+        """Adds only the offsets. Sharp scales would leave training no gradient."""
+        return Beliefs(*(logits + self.offsets[kind] for kind, logits in enumerate(beliefs)))
 
     def stream(
         self,
@@ -43,7 +47,7 @@ class Calibration(Float32Layer):
         document = self._scaled(_DOCUMENT, step.document)
         return StreamStep(step.counts, document, self._scaled(_ITEM, step.item))
 
-    def take_weights(self, weights: list[Any]) -> None:
+    def take_weights(self, weights: list[np.ndarray]) -> None:
         """Takes those that it has in common with another calibration."""
         for variable, value in zip(self.weights, weights, strict=False):
             variable.assign(value)
@@ -64,7 +68,7 @@ class EvidenceCalibration(Calibration):
         of_words: Whether the items are a text's words, which have no evidence of their own.
     """
 
-    def __init__(self, num_topics: int, of_words: bool, **kwargs: Any) -> None:
+    def __init__(self, num_topics: int, of_words: bool, **kwargs: object) -> None:
         super().__init__(num_topics, **kwargs)
         self.of_words = of_words
         self.enough = self.add_statistic("enough", (), "ones")

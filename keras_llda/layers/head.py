@@ -1,7 +1,5 @@
 """The step from an encoder's vectors to the logits f."""
 
-from typing import Any
-
 import tensorflow as tf
 
 from keras_llda.layers.base import Float32Layer
@@ -10,7 +8,7 @@ from keras_llda.layers.base import Float32Layer
 class TopicHead(Float32Layer):
     """A dense layer, unless the vectors already have one entry a topic."""
 
-    def __init__(self, num_topics: int, **kwargs: Any) -> None:
+    def __init__(self, num_topics: int, **kwargs: object) -> None:
         super().__init__(**kwargs)
         self.num_topics = num_topics
         self.width: int | None = None

@@ -1,32 +1,48 @@
 """The regulariser that keeps all topics in use."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_llda.checks import check_count, check_number
-from keras_llda.errors import InputError
+from keras_llda.common.checks import check_count, check_number
+from keras_llda.common.errors import InputError
+from keras_llda.common.limits import check_weight
 from keras_llda.layers.base import Float32Layer, serializable
-from keras_llda.limits import check_weight
 from keras_llda.ops import losses
 from keras_llda.ops.replicas import sum_over_replicas
 
 
 @serializable
 class JensenRegularizer(Float32Layer):
-    """Jensen's bound on the regulariser (Eqs. 23 to 27), as a loss for each item: −γ r̂ᵀ g.
+    """Keeps all topics in use: Jensen's bound on the regulariser, as a loss for each item.
 
-    Call it on g = log softmax(f), [..., topics]. Where the variable `usage` equals the mean of
-    softmax(f), the mean loss has the gradient of γ KL(prior ‖ usage).
+        r̂ = prior · exp(g) / u       Eq. 24, held fixed in the gradient
+        loss = −γ r̂ᵀ g               Eq. 27
+
+    g is log softmax(f), and u is the variable `usage`, a running mean of softmax(f) that `update`
+    moves (Eq. 26). Where it is the true mean, the mean loss has the gradient of γ KL(prior ‖ u).
 
     Args:
         num_topics: K.
         balance: γ, the strength of the pull towards `prior`.
         prior: The share wanted for each topic. Uniform by default, as in the paper.
         usage_rate: ε of Eq. 26, the step by which `update` moves `usage` towards a batch's.
+        **kwargs: Those of any Keras layer, such as `name`.
+
+    Shapes:
+        - `log_probabilities`: g, [..., topics].
+        - Output: [...].
+
+    Examples:
+        >>> regularizer = keras_llda.layers.JensenRegularizer(2, usage_rate=0.5)
+        >>> probabilities = tf.constant([[0.9, 0.1]])
+        >>> print(regularizer(tf.math.log(probabilities)).numpy().round(2))
+        [0.33]
+        >>> regularizer.update(tf.reduce_sum(probabilities, axis=0))
+        >>> print(regularizer.usage.numpy().round(2))
+        [0.7 0.3]
     """
 
     def __init__(
@@ -36,7 +52,7 @@ class JensenRegularizer(Float32Layer):
         balance: float = 1.0,
         prior: Sequence[float] | np.ndarray | None = None,
         usage_rate: float = 0.2,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         super().__init__(**kwargs)
         self.num_topics = check_count("num_topics", num_topics)
@@ -66,7 +82,7 @@ class JensenRegularizer(Float32Layer):
         """KL(prior ‖ usage): 0 when topics are used as wanted, and large after a collapse."""
         return losses.usage_divergence(self.usage.value, self.prior)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return {
             **super().get_config(),
             "num_topics": self.num_topics,

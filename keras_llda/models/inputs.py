@@ -2,21 +2,28 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
-from keras_llda.errors import InputError
-from keras_llda.layers.base import require, under_xla
+from keras_llda.common.errors import InputError
+from keras_llda.layers.base import Tensors, require, under_xla
+
+Values: TypeAlias = ArrayLike | tf.Tensor
+# The x or the y of a batch.
+Inputs: TypeAlias = Values | Mapping[str, "Inputs"]
+# A batch's items are one tensor, or several by name.
+ItemTensors: TypeAlias = tf.Tensor | Tensors
 
 _X_KEYS = ("items", "weights", "evidence", "document_id", "document_size")
 _Y_KEYS = ("labels", "item_labels")
 
 
 class Batch(NamedTuple):
-    items: Any
+    items: ItemTensors
     weights: tf.Tensor | None
     labels: tf.Tensor
     item_labels: tf.Tensor | None
@@ -28,10 +35,18 @@ class Batch(NamedTuple):
 class Items(NamedTuple):
     """The items of a batch, as an encoder's `call` takes them."""
 
-    items: Any
+    items: ItemTensors
     weights: tf.Tensor  # [documents, items]
     evidence: tf.Tensor | None = None  # of texts, [documents, items, 3]
     words: tf.Tensor | None = None  # [documents, items], where the items are a text's words
+
+
+class Defaults(NamedTuple):
+    """The settings that suit an encoder."""
+
+    smoothing: float
+    concentration: float
+    iterations: int
 
 
 class DocumentEncoder(keras.layers.Layer):
@@ -44,17 +59,20 @@ class DocumentEncoder(keras.layers.Layer):
     items_are_words = False
     # How many raw items fit in memory at once, where that is few.
     most_items: int | None = None
+    # For when every topic has labels, and for when some are to be discovered.
+    defaults_with_labels = Defaults(smoothing=0.5, concentration=0.25, iterations=4)
+    defaults_without_labels = Defaults(smoothing=0.2, concentration=0.5, iterations=3)
 
-    def preprocess(self, items: Any, weights: tf.Tensor) -> Items:
+    def preprocess(self, items: ItemTensors, weights: tf.Tensor) -> Items:
         """Turns raw items into what `call` takes, and leaves prepared ones as they are."""
         return Items(items, weights)
 
-    def call(self, items: Any, weights: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def call(self, items: ItemTensors, weights: tf.Tensor, training: bool = False) -> tf.Tensor:
         """Returns [documents, items, num_outputs]. `weights` is [documents, items]."""
         raise NotImplementedError
 
 
-def texts_as_tensors(data: Any) -> Any:
+def texts_as_tensors(data: object) -> object:
     """Converts the NumPy arrays of texts in `data`, which Keras refuses, and leaves the rest."""
     if type(data) is dict:
         return {name: texts_as_tensors(part) for name, part in data.items()}
@@ -65,10 +83,10 @@ def texts_as_tensors(data: Any) -> Any:
     return data
 
 
-def read_batch(x: Any, y: Any, num_topics: int) -> Batch:
+def read_batch(x: Inputs, y: Inputs | None, num_topics: int) -> Batch:
     """Checks a batch's keys and labels, and gives its tensors their types."""
-    x = x if isinstance(x, Mapping) else {"items": x}
-    y = y if isinstance(y, Mapping) else {"labels": y}
+    x = _by_name(x, "items")
+    y = _by_name(y, "labels")
     if "items" not in x or set(x) - set(_X_KEYS) or set(y) - set(_Y_KEYS):
         raise InputError(
             f"x must hold 'items' and may hold {_X_KEYS[1:]}; y may hold {_Y_KEYS}. "
@@ -88,11 +106,9 @@ def read_batch(x: Any, y: Any, num_topics: int) -> Batch:
         [None] if isinstance(items, Mapping) else first.shape[1:2]
     )
 
-    weights = _numbers(x, "weights", tf.float32, by_item)
-    if weights is not None:
-        require((weights >= 0) & (weights < math.inf), "A weight must be finite, and 0 or more.")
+    weights = None if x.get("weights") is None else read_weights("weights", x["weights"], by_item)
     labels = read_labels(y, first)
-    item_labels = _numbers(y, "item_labels", tf.int32, by_item)
+    item_labels = _optional(y, "item_labels", tf.int32, by_item)
     for known in (labels, item_labels):
         if known is not None:
             require(
@@ -104,25 +120,39 @@ def read_batch(x: Any, y: Any, num_topics: int) -> Batch:
         weights,
         labels,
         item_labels,
-        _numbers(x, "document_id", tf.int32, by_item[:1]),
-        _numbers(x, "document_size", tf.float32, by_item[:1]),
-        _numbers(x, "evidence", tf.float32, by_item.concatenate([None])),
+        _optional(x, "document_id", tf.int32, by_item[:1]),
+        _optional(x, "document_size", tf.float32, by_item[:1]),
+        _optional(x, "evidence", tf.float32, by_item.concatenate([None])),
     )
 
 
-def read_labels(y: Any, rows: tf.Tensor) -> tf.Tensor:
+def read_labels(y: Inputs | None, rows: tf.Tensor) -> tf.Tensor:
     """Returns a label for each of `rows`, with −1 for unknown."""
-    y = y if isinstance(y, Mapping) else {"labels": y}
-    labels = _numbers(y, "labels", tf.int32, rows.shape[:1])
+    labels = _optional(_by_name(y, "labels"), "labels", tf.int32, rows.shape[:1])
     return tf.fill(tf.shape(rows)[:1], -1) if labels is None else labels
 
 
-def _numbers(
-    source: Mapping[str, Any], key: str, dtype: tf.DType, shape: tf.TensorShape
+def _by_name(part: Inputs | None, name: str) -> Mapping[str, Inputs]:
+    if part is None:
+        return {}
+    return part if isinstance(part, Mapping) else {name: part}
+
+
+def _optional(
+    source: Mapping[str, Inputs], key: str, dtype: tf.DType, shape: tf.TensorShape
 ) -> tf.Tensor | None:
-    if source.get(key) is None:
-        return None
-    values = tf.convert_to_tensor(source[key])
+    return None if source.get(key) is None else read_numbers(key, source[key], dtype, shape)
+
+
+def read_weights(key: str, given: Inputs, shape: tf.TensorShape) -> tf.Tensor:
+    weights = read_numbers(key, given, tf.float32, shape)
+    require((weights >= 0) & (weights < math.inf), "A weight must be finite, and 0 or more.")
+    return weights
+
+
+def read_numbers(key: str, given: Inputs, dtype: tf.DType, shape: tf.TensorShape) -> tf.Tensor:
+    """Checks the type and the shape of one part of a batch."""
+    values = tf.convert_to_tensor(given)
     if values.dtype == tf.string:
         raise InputError(f"{key} must be numbers. Received: strings")
     # Keras hands over a pandas column as [rows, 1].
@@ -148,7 +178,14 @@ def encode_items(encoder: keras.layers.Layer, batch: Batch, training: bool) -> I
         items, weights, evidence, _ = encoder.preprocess(items, weights)
         outputs = encoder(items, weights=weights, training=training)
         return Items(outputs, weights, batch.evidence if evidence is None else evidence)
+    return Items(encode_each(encoder, items, weights, training), weights)
 
+
+def encode_each(
+    encoder: keras.layers.Layer, items: ItemTensors, weights: tf.Tensor, training: bool
+) -> tf.Tensor:
+    """Runs a layer that knows nothing of documents or padding on a flat batch of the items."""
+    first = tf.nest.flatten(items)[0]
     real = tf.reshape(weights > 0, [-1])
     flat = tf.nest.map_structure(lambda part: _without_padding(part, real), items)
     # A last batch can leave a replica without rows, whose batch statistics would be NaN.
@@ -169,7 +206,7 @@ def encode_items(encoder: keras.layers.Layer, batch: Batch, training: bool) -> I
     shape = tf.shape(weights)
     outputs = outputs[: tf.size(real)] if may_be_empty else outputs
     outputs = tf.reshape(outputs, [shape[0], shape[1], outputs.shape[-1]])
-    return Items(tf.where(weights[..., None] > 0, outputs, tf.zeros_like(outputs)), weights)
+    return tf.where(weights[..., None] > 0, outputs, tf.zeros_like(outputs))
 
 
 def _at_least_one(items: tf.Tensor) -> tf.Tensor:

@@ -2,30 +2,38 @@
 
 import functools
 import os
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, TypeAlias
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_llda.checks import check_count, check_number
+from keras_llda.common.checks import check_count, check_number
+from keras_llda.common.errors import InputError
 from keras_llda.distribute.forks import check_not_forked
 from keras_llda.distribute.gradients import sum_repeated_rows
 from keras_llda.distribute.model import DistributedModel
-from keras_llda.errors import InputError
 from keras_llda.layers import DocumentBeliefs, ItemBeliefs
-from keras_llda.layers.base import serializable
+from keras_llda.layers.base import Tensors, serializable
 from keras_llda.layers.calibration import Calibration, EvidenceCalibration
 from keras_llda.layers.head import TopicHead
 from keras_llda.models.inputs import (
     DocumentEncoder,
+    Inputs,
+    Values,
     encode_items,
     read_batch,
     read_labels,
     texts_as_tensors,
 )
 from keras_llda.models.outputs import flatten_items, pad_items
+from keras_llda.models.sample_weights import (
+    read_class_weight,
+    read_sample_weight,
+    weights_of_classes,
+    with_sample_weight,
+)
 from keras_llda.models.serving import export_model
 from keras_llda.objectives import Variational
 from keras_llda.objectives.base import EncodedBatch, Objective, Statistics
@@ -35,43 +43,81 @@ from keras_llda.ops.evidence import Evidence
 from keras_llda.ops.replicas import finite_on_all_replicas, sum_over_replicas
 
 TopicName = str | int | bool
+# A batch as Keras hands it to a step: x, or a tuple of x, y and sample_weight.
+Data: TypeAlias = Inputs | tuple[Inputs | None, ...]
 
 
 @serializable
 class LogisticLDA(DistributedModel):
     """Finds a topic for each document and each item, with the document as the item's context.
 
-    A batch is `x` or `(x, y)`. `x` is the items, shaped [documents, items, ...], or a dictionary:
+    The encoder gives each item x_dn its logits f(x_dn). A few rounds of these updates then give
+    the topic probabilities of the items, p̂_dn, and of their document, p̂_d:
 
-    - `items`: the same. An empty string is padding.
-    - `weights`, optional: [documents, items], 0 for padding.
-    - `evidence`, optional: what `prepare` has found out about texts, for calibration.
-    - `document_id` and `document_size`: [documents], for the `Online` objective only.
+        p̂_dn = softmax(f(x_dn) + ψ(α̂_d))       Eq. 16
+        p̂_d  = softmax(λ ψ(α̂_d))               Eq. 18
+        α̂_d  = α + Σ_n w_dn p̂_dn + λ p̂_d       Eq. 14
 
-    `y` is the labels, [documents], with −1 for unknown, or a dictionary of `labels` and
-    `item_labels`, [documents, items]. `document_batches` and `item_batches` make such batches.
+    The equations' numbers are those of the supplement to Korshunova, Xiong, Fedoryszak and Theis
+    (2019), "Discriminative Topic Modeling with Logistic LDA".
 
-    `predict` ignores labels and changes no state. It returns `document_probabilities`,
-    `item_probabilities`, `item_probabilities_alone` (without context) and `item_weights`.
-    Metrics given to `compile` compare `document_probabilities` with the known labels.
+    `predict` ignores labels and changes no state. Metrics given to `compile` compare
+    `document_probabilities` with the known labels. `sample_weight` and `class_weight` multiply
+    each document's loss, as in Keras, and `weighted_metrics` follow them.
 
     Args:
         encoder: Any Keras layer or model that maps a batch of items to one vector each. If the
             vector has `num_topics` entries they are the logits f; otherwise a dense layer is added.
         num_topics: K.
-        objective: `Online`, `Variational` (the default) or `Discriminative`.
-        concentration: α when predicting.
+        objective: `Online`, `Variational` (the default), `Discriminative`, or an `Objective` of
+            your own.
+        concentration: α when predicting. By default, the encoder's own.
         label_weight: λ when predicting.
-        iterations: Rounds of belief updates when predicting.
-        item_dropout: The share of items hidden in each training step.
+        iterations: Rounds of belief updates when predicting. By default, the encoder's own.
+        item_dropout: The share of items hidden in each training step. By default, the objective's.
         topic_names: A name for each topic; their numbers by default. Topics that share a name are
             reported as one, in order of first appearance.
         follows_evidence: Whether calibration follows how much of a text the encoder knows, and
-            gives a document of one item that item's belief alone. `TopicModel` sets it.
+            gives a document of one item that item's belief alone. `calibrate` turns it on.
+        **kwargs: Those of any Keras model, such as `name`.
+
+    Shapes:
+        A batch is `x`, `(x, y)` or `(x, y, sample_weight)`. `document_batches` and `item_batches`
+        make them. `x` is the items, [documents, items, ...], or a dictionary:
+
+        - `items`: the same. An empty string is padding.
+        - `weights`, optional: w, [documents, items], 0 for padding.
+        - `evidence`, optional: what `prepare` has found out about texts, for calibration.
+        - `document_id` and `document_size`: [documents], which the `Online` objective needs.
+
+        `y` is the labels, [documents], with −1 for unknown, or a dictionary of `labels` and
+        `item_labels`, [documents, items]. `sample_weight` is [documents]. The outputs are:
+
+        - `document_probabilities`: [documents, topics].
+        - `item_probabilities` and, without context, `item_probabilities_alone`:
+          [documents, items, topics].
+        - `item_weights`: [documents, items].
+
+    Examples:
+        Three documents of three words each, given as numbers. The last has no label.
+
+        >>> words = np.array([[0, 1, 1], [2, 3, 3], [3, 2, 2]])
+        >>> labels = np.array([0, 1, -1])
+        >>> model = keras_llda.LogisticLDA(keras.layers.Embedding(4, 2), num_topics=2)
+        >>> model.compile(keras.optimizers.Adam(0.1))
+        >>> history = model.fit(words, labels, epochs=10, verbose=0)
+        >>> beliefs = model.predict(words, verbose=0)
+        >>> print(beliefs["document_probabilities"].argmax(axis=-1))
+        [0 1 1]
+        >>> beliefs["item_probabilities"].shape
+        (3, 3, 2)
     """
 
     _has_context = True
     _streams = True
+    _takes_weights = True
+    mixes_topics = False  # whether a document's probabilities are proportions, not a belief
+    scorer_class: type | None = None  # for `Validation`, where the usual scores do not apply
 
     def __init__(
         self,
@@ -79,13 +125,13 @@ class LogisticLDA(DistributedModel):
         num_topics: int,
         objective: Objective | None = None,
         *,
-        concentration: float = 0.5,
+        concentration: float | None = None,
         label_weight: float = 1.0,
-        iterations: int = 3,
-        item_dropout: float = 0.0,
+        iterations: int | None = None,
+        item_dropout: float | None = None,
         topic_names: Sequence[TopicName] | None = None,
         follows_evidence: bool = False,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         super().__init__(**{"autocast": False, **kwargs})
         self.num_topics = check_count("num_topics", num_topics, least=2)
@@ -97,6 +143,14 @@ class LogisticLDA(DistributedModel):
             raise InputError(f"encoder must be a Keras layer or model. Received: {encoder!r}")
         if not isinstance(objective, Objective | None):
             raise InputError(f"objective must be one like Variational(). Received: {objective!r}")
+        objective = Variational() if objective is None else objective
+        owner = encoder if isinstance(encoder, DocumentEncoder) else DocumentEncoder
+        usual = owner.defaults_without_labels
+        if objective.needs_labels:
+            usual = owner.defaults_with_labels
+        if item_dropout is None:
+            item_dropout = objective.default_item_dropout
+        self._class_weights = read_class_weight(None, num_topics)
         self.encoder = encoder
         self.head = TopicHead(self.num_topics, name="head")
         self.item_dropout = keras.layers.Dropout(
@@ -104,22 +158,33 @@ class LogisticLDA(DistributedModel):
         )
         label_weight = check_number("label_weight", label_weight)
         self.document_beliefs = DocumentBeliefs(
-            concentration=concentration, label_weight=label_weight, iterations=iterations
+            concentration=usual.concentration if concentration is None else concentration,
+            label_weight=label_weight,
+            iterations=usual.iterations if iterations is None else iterations,
         )
         self.item_beliefs = ItemBeliefs(as_logits=True)
         self.follows_evidence = follows_evidence
-        of_words = getattr(encoder, "items_are_words", False)
-        self.calibration = (
-            EvidenceCalibration(num_topics, of_words)
-            if follows_evidence
-            else Calibration(num_topics)
-        )
-        self.objective = Variational() if objective is None else objective
+        self.calibration = self._new_calibration()
+        self.objective = objective
         if self.objective.built:
             raise InputError("This objective belongs to another model. Make a new one.")
         self._build_objective()
         if isinstance(encoder, DocumentEncoder):
             self._build_head(encoder.num_outputs)
+
+    def _new_calibration(self) -> Calibration:
+        if not self.follows_evidence:
+            return Calibration(self.num_topics)
+        return EvidenceCalibration(self.num_topics, getattr(self.encoder, "items_are_words", False))
+
+    def _follow_evidence(self) -> None:
+        if self.follows_evidence:
+            return
+        self.follows_evidence = True
+        with self._own_scope():
+            calibration = self._new_calibration()
+        calibration.take_weights(self.calibration.get_weights())
+        self._replace_layer("calibration", calibration)
 
     def _build_objective(self) -> None:
         self.objective.build(self.num_topics)
@@ -129,36 +194,45 @@ class LogisticLDA(DistributedModel):
             self.head.build((None, None, encoder_width))
         self.built = True
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: object) -> None:
         """Does nothing: the head is built on the first batch, when the encoder's width is known."""
 
     def _is_ready(self) -> bool:
         return self.head.built and self.encoder.built
 
-    def _dry_run(self, data: Any) -> None:
+    def _dry_run(self, data: Data) -> None:
         x, y, _ = keras.utils.unpack_x_y_sample_weight(data)
         documents = tf.reduce_sum(self._encode(x, y).logits, axis=1)
         self.compute_metrics(x, y, {"document_probabilities": self._probabilities(documents)})
 
-    def _check_batch(self, data: Any, training: bool) -> None:
-        x, y, _ = keras.utils.unpack_x_y_sample_weight(data)
+    def _check_batch(self, data: Data, training: bool) -> None:
+        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         batch = read_batch(x, y, self.num_topics)
+        read_sample_weight(sample_weight, batch.labels)
         if training:
             self.objective.check_documents(batch.document_ids, batch.document_sizes)
 
-    def _encode(self, x: Any, y: Any = None, training: bool = False) -> EncodedBatch:
+    def _encode(
+        self,
+        x: Inputs,
+        y: Inputs | None = None,
+        training: bool = False,
+        sample_weight: Inputs | None = None,
+    ) -> EncodedBatch:
         check_not_forked()
         batch = read_batch(x, y, self.num_topics)
-        vectors, weights, evidence, _ = encode_items(self.encoder, batch, training)
+        encoded = encode_items(self.encoder, batch, training)
+        vectors: tf.Tensor = encoded.items
         self._build_head(vectors.shape[-1])
         return EncodedBatch(
             self.head(vectors),
-            weights,
+            encoded.weights,
             batch.labels,
             batch.item_labels,
             batch.document_ids,
             batch.document_sizes,
-            evidence,
+            read_sample_weight(sample_weight, batch.labels),
+            encoded.evidence,
         )
 
     def _drop_items(self, batch: EncodedBatch, training: bool) -> EncodedBatch:
@@ -167,9 +241,21 @@ class LogisticLDA(DistributedModel):
     def _shared_arguments(self) -> dict[str, Any]:
         """Those of a model that predicts as this one does."""
         names = "encoder", "num_topics", "topic_names", "follows_evidence"
-        return {name: getattr(self, name) for name in names} | self.document_beliefs.get_settings()
+        shared = {name: getattr(self, name) for name in names}
+        return {**shared, **self.document_beliefs.get_settings()}
 
-    def _prior(self) -> tuple[Any, float]:
+    def _variant(self, **changes: object) -> Self:
+        """Returns a model with other arguments, which shares the encoder and copies the rest."""
+        arguments = self._shared_arguments()
+        arguments.update(changes)
+        model = type(self)(**arguments)
+        if self.head.width is not None and model.encoder is self.encoder:
+            model._build_head(self.head.width)
+            model.head.set_weights(self.head.get_weights())
+        model.calibration.take_weights(self.calibration.get_weights())
+        return model
+
+    def _prior(self) -> tuple[tf.Tensor | float, float]:
         """α and λ when predicting."""
         return self.document_beliefs.concentration, self.document_beliefs.label_weight
 
@@ -196,7 +282,7 @@ class LogisticLDA(DistributedModel):
             return probabilities
         return tf.tensordot(probabilities, tf.one_hot(columns, max(columns) + 1), axes=1)
 
-    def call(self, inputs: Any, training: bool = False) -> dict[str, tf.Tensor]:
+    def call(self, inputs: Inputs, training: bool = False) -> Tensors:
         batch = self._drop_items(self._encode(inputs, training=training), training)
         evidence = Evidence.of(batch.logits, batch.weights, batch.evidence)
         beliefs = self.calibration(self._infer(batch.logits, batch.weights), evidence)
@@ -208,8 +294,8 @@ class LogisticLDA(DistributedModel):
         }
 
     def stream(
-        self, items: Any, counts: Any = None, *, document_size: Any = 0.0
-    ) -> dict[str, tf.Tensor]:
+        self, items: Inputs, counts: Values | None = None, *, document_size: Values = 0.0
+    ) -> Tensors:
         """Algorithm 2: takes the next items of some documents, and updates their counts.
 
         Each item's context is the items before it. The model itself keeps nothing.
@@ -225,10 +311,10 @@ class LogisticLDA(DistributedModel):
         """
         batch = self._encode(items)
         shape = [tf.shape(batch.weights)[0], self.num_topics]
-        counts = tf.zeros(shape) if counts is None else tf.cast(counts, tf.float32)
-        if not counts.shape.is_compatible_with([batch.weights.shape[0], self.num_topics]):
-            raise InputError(f"counts must be shaped [documents, topics]. Received: {counts.shape}")
-        counts = tf.reshape(counts, shape)
+        given = tf.zeros(shape) if counts is None else tf.cast(counts, tf.float32)
+        if not given.shape.is_compatible_with([batch.weights.shape[0], self.num_topics]):
+            raise InputError(f"counts must be shaped [documents, topics]. Received: {given.shape}")
+        counts = tf.reshape(given, shape)
         sizes = tf.broadcast_to(tf.cast(document_size, tf.float32), shape[:1])
         settings = self.document_beliefs.get_settings()
         step = self.calibration.stream(
@@ -244,7 +330,7 @@ class LogisticLDA(DistributedModel):
             "item_probabilities": self._probabilities(step.item),
         }
 
-    def train_step(self, data: Any) -> dict[str, tf.Tensor]:
+    def train_step(self, data: Data) -> Tensors:
         """A gradient step on the objective's loss, and then its statistics (Eqs. 22 and 26)."""
         with tf.GradientTape() as tape:
             batch, loss, statistics = self._forward(data, training=True)
@@ -254,33 +340,34 @@ class LogisticLDA(DistributedModel):
         self.objective.after_step(batch, self._unless_overflowed(statistics, loss))
         return self.get_metrics_result()
 
-    def _forward(self, data: Any, training: bool) -> tuple[EncodedBatch, tf.Tensor, Statistics]:
+    def _forward(self, data: Data, training: bool) -> tuple[EncodedBatch, tf.Tensor, Statistics]:
         """From items to logits f, to beliefs (Eqs. 14, 16 and 18), to a loss (such as Eq. 27)."""
-        x, y = self._unpack(data)
-        batch = self._encode(x, y, training)
+        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+        self._check_labels(y)
+        batch = self._encode(x, y, training, sample_weight)
+        if training:
+            by_class = weights_of_classes(self._class_weights, batch.labels)
+            batch = batch._replace(sample_weight=batch.sample_weight * by_class)
         is_real = tf.reduce_any(batch.weights > 0, axis=1) | (batch.labels >= 0)
         batch = self._drop_items(batch, training)
-        prediction = self.calibration(self._infer(batch.logits, batch.weights))
+        beliefs = self._infer(batch.logits, batch.weights)
+        prediction = self.calibration.shifted(beliefs)
         loss, statistics = self.objective(batch, prediction, training=training)
         replicas = tf.distribute.get_replica_context().num_replicas_in_sync
         loss += sum(tf.cast(penalty, tf.float32) for penalty in self.losses) / replicas
 
         rows = sum_over_replicas(tf.reduce_sum(tf.cast(is_real, tf.float32)))
         self._loss_tracker.update_state(loss * replicas, sample_weight=rows)
-        outputs = {"document_probabilities": self._probabilities(prediction.document)}
-        self.compute_metrics(x, y, outputs)
+        probabilities = self._probabilities(self.calibration(beliefs).document)
+        self.compute_metrics(x, y, {"document_probabilities": probabilities}, batch.sample_weight)
         return batch, loss, statistics
 
-    def _unpack(self, data: Any) -> tuple[Any, Any]:
-        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
-        if sample_weight is not None:
-            raise InputError("Give weights as x['weights'], not as sample_weight or class_weight.")
+    def _check_labels(self, y: Inputs | None) -> None:
         if y is None and self.objective.needs_labels:
             raise InputError(
                 f"{type(self.objective).__name__} needs labels. "
                 "Pass them as y, or use the Variational objective."
             )
-        return x, y
 
     def _unless_overflowed(self, statistics: Statistics, loss: tf.Tensor) -> Statistics:
         """A loss scaler skips a step that overflowed. Statistics of zero change nothing either."""
@@ -289,48 +376,123 @@ class LogisticLDA(DistributedModel):
         finite = finite_on_all_replicas([loss, *statistics.values()])
         return {name: tf.where(finite, values, 0.0) for name, values in statistics.items()}
 
-    def test_step(self, data: Any) -> dict[str, tf.Tensor]:
+    def test_step(self, data: Data) -> Tensors:
         self._forward(data, training=False)
         return self.get_metrics_result()
 
-    def predict_step(self, data: Any) -> dict[str, tf.Tensor]:
+    def predict_step(self, data: Data) -> Tensors:
         x, _, _ = keras.utils.unpack_x_y_sample_weight(data)
         return flatten_items(self(x, training=False))
 
-    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        """As in Keras, and takes NumPy arrays of texts too."""
-        if "validation_data" in kwargs:
-            kwargs["validation_data"] = texts_as_tensors(kwargs["validation_data"])
-        return super().fit(texts_as_tensors(x), *args, **kwargs)
+    def fit(  # type: ignore[override]
+        self,
+        x: Inputs | tf.data.Dataset | None = None,
+        y: Inputs | None = None,
+        *args: object,
+        class_weight: Mapping[int, float] | None = None,
+        **kwargs: Any,
+    ) -> keras.callbacks.History:
+        """As in Keras, and takes NumPy arrays of texts too.
 
-    def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
-        return super().evaluate(texts_as_tensors(x), *args, **kwargs)
+        `class_weight` maps topic numbers to weights. A document without a label weighs 1.
+        `sample_weight` has one weight a document, and multiplies its class's. Beside a dataset
+        from `document_batches` or `item_batches`, it is in the order of the corpus's documents.
+        """
+        self._use_class_weight(class_weight)
+        validation = kwargs.get("validation_data")
+        if isinstance(validation, tuple | list):
+            parts = keras.utils.unpack_x_y_sample_weight(validation)
+            kwargs["validation_data"] = self._for_keras(*parts)
+        elif validation is not None:
+            kwargs["validation_data"] = texts_as_tensors(validation)
+        x, y, weights = self._for_keras(x, y, kwargs.pop("sample_weight", None))
+        return super().fit(x, y, *args, sample_weight=weights, **kwargs)
 
-    def predict(self, x: Any, *args: Any, **kwargs: Any) -> dict[str, np.ndarray]:
+    def evaluate(  # type: ignore[override]
+        self,
+        x: Inputs | tf.data.Dataset | None = None,
+        y: Inputs | None = None,
+        batch_size: int | None = None,
+        verbose: int | str = "auto",
+        sample_weight: Inputs | None = None,
+        *args: object,
+        **kwargs: object,
+    ) -> float | list[float] | dict[str, float]:
+        """As in Keras, with texts and `sample_weight` as in `fit`."""
+        x, y, sample_weight = self._for_keras(x, y, sample_weight)
+        return super().evaluate(x, y, batch_size, verbose, sample_weight, *args, **kwargs)
+
+    def train_on_batch(
+        self,
+        x: Inputs,
+        y: Inputs | None = None,
+        sample_weight: Inputs | None = None,
+        class_weight: Mapping[int, float] | None = None,
+        return_dict: bool = False,
+    ) -> float | list[float] | dict[str, float]:
+        self._use_class_weight(class_weight)
+        return super().train_on_batch(x, y, sample_weight, return_dict=return_dict)
+
+    def _use_class_weight(self, class_weight: Mapping[int, float] | None) -> None:
+        """The step applies them, whatever the data comes from, as constants of its graph."""
+        if class_weight is not None and not self._takes_weights:
+            raise InputError("Give weights as x['weights'], not as sample_weight or class_weight.")
+        weights = read_class_weight(class_weight, self.num_topics)
+        if weights != self._class_weights:
+            self._class_weights = weights
+            self.train_function = None
+
+    def _for_keras(
+        self, x: Inputs | tf.data.Dataset | None, y: Inputs | None, sample_weight: Inputs | None
+    ) -> tuple[Inputs | tf.data.Dataset, Inputs | None, Inputs | None]:
+        """Puts the data in a form that Keras takes."""
+        if sample_weight is not None and isinstance(x, tf.data.Dataset):
+            return with_sample_weight(x, sample_weight), y, None
+        if sample_weight is not None and y is None:
+            # Without a y, Keras would drop the weights.
+            self._check_labels(y)
+            y = np.full(np.asarray(sample_weight).shape[:1], -1)
+        return texts_as_tensors(x), y, sample_weight
+
+    def predict(
+        self, x: Inputs | tf.data.Dataset, *args: object, **kwargs: object
+    ) -> dict[str, np.ndarray]:
         """As in Keras. Batches may differ in width: all are padded with zeros to the widest."""
         return pad_items(super().predict(texts_as_tensors(x), *args, **kwargs))
 
-    def predict_on_batch(self, x: Any) -> dict[str, np.ndarray]:
+    def predict_on_batch(self, x: Inputs) -> dict[str, np.ndarray]:
         return pad_items(super().predict_on_batch(texts_as_tensors(x)))
 
     def compute_metrics(
-        self, x: Any, y: Any, y_pred: dict[str, tf.Tensor], sample_weight: None = None
-    ) -> dict[str, tf.Tensor]:
+        self, x: Inputs, y: Inputs | None, y_pred: Tensors, sample_weight: tf.Tensor | None = None
+    ) -> Tensors:
         """Scores `document_probabilities` against the labels that are known."""
+        metrics = self._compile_metrics
+        if metrics is None:
+            return self.get_metrics_result()
         probabilities = y_pred["document_probabilities"]
         labels = read_labels(y, probabilities)
         columns = tf.gather(self._name_numbers(), tf.clip_by_value(labels, 0, self.num_topics - 1))
-        return super().compute_metrics(x, columns, probabilities, tf.cast(labels >= 0, tf.float32))
+        if not metrics.built:
+            metrics.build(columns, probabilities)
+        # Keras would give unweighted metrics no weights at all, and so count the unknown labels.
+        known = tf.cast(labels >= 0, tf.float32)
+        weights = known if sample_weight is None else known * sample_weight
+        for unweighted in filter(None, metrics._flat_metrics):
+            unweighted.update_state(columns, probabilities, known)
+        for weighted in filter(None, metrics._flat_weighted_metrics):
+            weighted.update_state(columns, probabilities, weights)
+        return self.get_metrics_result()
 
-    def compile(self, optimizer: Any = "adam", loss: None = None, **kwargs: Any) -> None:
+    def compile(
+        self, optimizer: str | keras.Optimizer | None = "adam", loss: None = None, **kwargs: object
+    ) -> None:
         """As in Keras, but the objective supplies the loss."""
         if loss is not None:
             raise InputError("LogisticLDA takes no loss: its objective supplies one.")
-        # Only weighted metrics can skip the documents without a label.
-        metrics = [m for key in ("metrics", "weighted_metrics") for m in kwargs.pop(key, ()) or ()]
-        super().compile(optimizer=optimizer, weighted_metrics=metrics or None, **kwargs)
+        super().compile(optimizer=optimizer, **kwargs)
 
-    def compile_from_config(self, config: dict[str, Any]) -> None:
+    def compile_from_config(self, config: dict[str, object]) -> None:
         # Keras leaves this to any model that overrides `compile`.
         self.compile(**keras.saving.deserialize_keras_object(config))
         if self.head.built:
@@ -341,7 +503,7 @@ class LogisticLDA(DistributedModel):
         filepath: str | os.PathLike,
         format: str = "tf_saved_model",
         verbose: bool | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         """Writes a SavedModel that serves topics by name, silently. See docs/serving.md."""
         if format != "tf_saved_model" or kwargs:
@@ -351,7 +513,7 @@ class LogisticLDA(DistributedModel):
             )
         export_model(self, filepath)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return {
             **super().get_config(),
             **self.document_beliefs.get_settings(),
@@ -372,9 +534,9 @@ class LogisticLDA(DistributedModel):
         }
         return cls(**{**config, **layers})
 
-    def get_build_config(self) -> dict[str, Any]:
+    def get_build_config(self) -> dict[str, int | None]:
         return {"encoder_width": self.head.width}
 
-    def build_from_config(self, config: dict[str, Any]) -> None:
+    def build_from_config(self, config: dict[str, int | None]) -> None:
         if config["encoder_width"] is not None:
             self._build_head(config["encoder_width"])

@@ -5,8 +5,9 @@ from typing import Any, NoReturn
 import keras
 import tensorflow as tf
 
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
 from keras_llda.layers.base import serializable
+from keras_llda.models.inputs import Inputs, Values
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.objectives.base import EncodedBatch, Objective, Statistics, global_mean
 from keras_llda.ops.beliefs import Beliefs, weighted_sum
@@ -15,11 +16,14 @@ from keras_llda.ops.losses import label_loss
 
 @serializable
 class ItemCrossEntropy(Objective):
-    """Trains each item on its own label, or else on its document's."""
+    """Trains each item on its own label, or else on its document's.
+
+    The loss is mean_dn −ln softmax(f(x_dn))[label], over the items that have either.
+    """
 
     needs_labels = True
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, **kwargs: object) -> None:
         super().__init__(**kwargs)
         self.item_loss = keras.metrics.Mean(name="item_loss")
 
@@ -30,12 +34,27 @@ class ItemCrossEntropy(Objective):
         if batch.item_labels is not None:
             labels = tf.where(batch.item_labels >= 0, batch.item_labels, labels)
         weights = batch.weights * tf.cast(labels >= 0, tf.float32)
-        return global_mean(label_loss(labels, prediction.item), weights, self.item_loss), {}
+        losses = batch.sample_weight[:, None] * label_loss(labels, prediction.item)
+        return global_mean(losses, weights, self.item_loss), {}
 
 
 @serializable
 class MajorityVote(LogisticLDA):
-    """Classifies each item alone, and gives a document its items' majority vote."""
+    """Classifies each item alone, and gives a document its items' majority vote.
+
+        p_dn = softmax(f(x_dn))
+        p_dk ∝ 0.1 + Σ_n w_dn [k = argmax p_dn] + half the mean of p_dnk, which breaks ties
+
+    Its arguments and shapes are those of `LogisticLDA`. The objective is `ItemCrossEntropy`.
+
+    Examples:
+        Two doubtful items outvote a certain one.
+
+        >>> logits = np.array([[[0.1, 0.0], [0.1, 0.0], [0.0, 9.0]]])
+        >>> beliefs = MajorityVote(keras.layers.Identity(), num_topics=2)(logits)
+        >>> print(beliefs["document_probabilities"].numpy().round(2))
+        [[0.61 0.39]]
+    """
 
     _has_context = _streams = False
 
@@ -49,7 +68,9 @@ class MajorityVote(LogisticLDA):
         objective = ItemCrossEntropy() if objective is None else objective
         super().__init__(encoder, num_topics, objective, **kwargs)
 
-    def stream(self, items: Any, counts: Any = None, *, document_size: Any = 0.0) -> NoReturn:
+    def stream(
+        self, items: Inputs, counts: Values | None = None, *, document_size: Values = 0.0
+    ) -> NoReturn:
         raise InputError("The baseline gives items no context, so it has no stream. Use predict.")
 
     def _infer(self, logits: tf.Tensor, weights: tf.Tensor) -> Beliefs:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import tensorflow as tf
 
-from keras_llda import folders
+from keras_llda.common import folders
+from keras_llda.common.errors import InputError
 from keras_llda.distribute.forks import check_not_forked
-from keras_llda.errors import InputError
 from keras_llda.models.signatures import trace_signatures
 
 if TYPE_CHECKING:

@@ -4,19 +4,18 @@ Axis 0 of every input and output is documents, so a server can join requests and
 """
 
 import itertools
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 import keras
 import tensorflow as tf
 
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
+from keras_llda.layers.base import Tensors
 from keras_llda.models.inputs import DocumentEncoder, Items
 
 if TYPE_CHECKING:
     from keras_llda.models.logistic_lda import LogisticLDA
-
-Tensors = dict[str, tf.Tensor]
 
 _DECLARE_ITEMS = (
     "Declare one item's shape and type, as in "
@@ -26,7 +25,7 @@ _DECLARE_ITEMS = (
 
 
 class _Request(NamedTuple):
-    x: dict[str, Any]  # the batch, preprocessed
+    x: Tensors  # the batch, preprocessed
     present: tf.Tensor  # [documents, items], False for padding
     words: tf.Tensor | None  # [documents, items], where the items are a text's words
 
@@ -98,7 +97,9 @@ def _input_specs(item: tf.TensorSpec) -> list[tf.TensorSpec]:
     return [items, tf.TensorSpec([None, None], tf.bool, "mask")]
 
 
-def _trace(function: Any, specs: list[tf.TensorSpec]) -> tf.types.experimental.ConcreteFunction:
+def _trace(
+    function: Callable[[Tensors], Tensors], specs: list[tf.TensorSpec]
+) -> tf.types.experimental.ConcreteFunction:
     """Also refuses the ops that would be saved without complaint, and fail when served."""
     traced = tf.function(function).get_concrete_function({spec.name: spec for spec in specs})
     graph = traced.graph.as_graph_def()

@@ -21,7 +21,10 @@ class Beliefs(NamedTuple):
 
 
 def document_concentration(
-    concentration: tf.Tensor | float, counts: tf.Tensor, label: tf.Tensor, label_weight: float
+    concentration: tf.Tensor | float,
+    counts: tf.Tensor,
+    label: tf.Tensor,
+    label_weight: tf.Tensor | float,
 ) -> tf.Tensor:
     """Eq. 14: α̂_d = α + Σ_n p̂_dn + λ p̂_d, from `counts` and `label`, both [D, K]."""
     return concentration + counts + label_weight * label
@@ -32,7 +35,7 @@ def item_logits(logits: tf.Tensor, posterior: tf.Tensor) -> tf.Tensor:
     return logits + digamma(posterior)[:, None, :]
 
 
-def label_logits(posterior: tf.Tensor, label_weight: float) -> tf.Tensor:
+def label_logits(posterior: tf.Tensor, label_weight: tf.Tensor | float) -> tf.Tensor:
     """Eq. 18: p̂_d = softmax(λ ψ(α̂_d)), before the softmax."""
     return label_weight * digamma(posterior)
 
@@ -73,7 +76,7 @@ def add_label(
     counts: tf.Tensor,
     posterior: tf.Tensor,
     concentration: tf.Tensor | float,
-    label_weight: float,
+    label_weight: tf.Tensor | float,
     labels: tf.Tensor | None = None,
 ) -> tf.Tensor:
     """Eq. 18 on the current α̂, then Eq. 14: returns the next α̂."""
@@ -85,7 +88,7 @@ def mean_field(
     logits: tf.Tensor,
     weights: tf.Tensor,
     concentration: tf.Tensor | float,
-    label_weight: float,
+    label_weight: tf.Tensor | float,
     iterations: int,
     labels: tf.Tensor | None = None,
 ) -> tf.Tensor:

@@ -46,7 +46,7 @@ def count_changes(
 def posterior_from_counts(
     counts: tf.Tensor,
     concentration: tf.Tensor | float,
-    label_weight: float,
+    label_weight: tf.Tensor | float,
     iterations: int,
     labels: tf.Tensor | None = None,
 ) -> tf.Tensor:

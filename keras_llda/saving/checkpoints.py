@@ -1,8 +1,8 @@
 """The folder in which a run keeps its checkpoint. docs/model-folder.md describes the format."""
 
 import contextlib
+import dataclasses
 import hashlib
-import io
 import itertools
 import json
 import os
@@ -13,41 +13,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from keras_llda import folders, locks, scratch
-from keras_llda.errors import InputError
-from keras_llda.files import replacing_file
-from keras_llda.saving.folder import FORMAT_VERSION, Description, read_description, write_folder
+from keras_llda.analysis.trained import Trained
+from keras_llda.common import folders, locks, scratch
+from keras_llda.common.errors import InputError
+from keras_llda.common.files import replacing_file
+from keras_llda.common.packing import pack, unpack
+from keras_llda.saving.folder import FORMAT_VERSION, read_description, write_folder
 
 _SPOOL = "spool-"
 _RUN = r"[0-9a-f]{16}(-[0-9a-f]{8})?"  # a fingerprint, and a mark among runs that share it
 _OWN_NAME = re.compile(rf"checkpoint-{_RUN}\.npz|model(-{_RUN})?|{_SPOOL}[0-9a-f]+")
-_ARRAY = "__array__"
 
 
-def encode(state: Any) -> bytes:
-    """Packs lists and dictionaries of plain values and arrays. Nothing is pickled."""
-    arrays: dict[str, Any] = {}
-
-    def refer(array: Any) -> Any:
-        if isinstance(array, np.generic) and array.dtype != np.float32:
-            return array.item()
-        arrays[name := f"array_{len(arrays)}"] = array
-        return {_ARRAY: name}
-
-    text = json.dumps({"format_version": FORMAT_VERSION, "state": state}, default=refer)
-    packed = io.BytesIO()
-    np.savez(packed, state=np.frombuffer(text.encode(), np.uint8), **arrays)
-    return packed.getvalue()
+def encode(state: object) -> bytes:
+    return pack({"format_version": FORMAT_VERSION, "state": state})
 
 
 def decode(packed: bytes) -> Any:
-    with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
-        content = json.loads(
-            arrays["state"].tobytes(),
-            object_hook=lambda part: arrays[part[_ARRAY]] if _ARRAY in part else part,
-        )
+    content = unpack(packed)
     if content["format_version"] > FORMAT_VERSION:
         raise ValueError("a newer version of keras-llda wrote it")
     return content["state"]
@@ -112,13 +95,13 @@ class CheckpointFolder(contextlib.ExitStack):
             draft.touch(mode=0o600)
             draft.write_bytes(encode(state))
 
-    def write_model(self, description: Description, network: Any) -> Path:
+    def write_model(self, trained: Trained) -> Path:
         """Saves an interrupted run's model, in place of none but its own, and returns where."""
         if self._model is None:
             self._model = self._new_model_folder()
-        training = description.training | {"checkpoint": self._name}
+        training = trained.training | {"checkpoint": self._name}
         try:
-            write_folder(self._model, description._replace(training=training), network)
+            write_folder(self._model, dataclasses.replace(trained, training=training))
         finally:
             folders.remove_if_empty(self._model)
         return self._model

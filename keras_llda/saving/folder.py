@@ -8,34 +8,26 @@ import dataclasses
 import hashlib
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from keras_llda import folders
-from keras_llda.data.columns import Columns
-from keras_llda.errors import InputError
-from keras_llda.evaluation.topics import TopicTable
-from keras_llda.saving.totals import Totals
-from keras_llda.settings import Settings, without_paths
-from keras_llda.version import __version__
+from keras_llda.analysis.topics import TopicTable
+from keras_llda.analysis.trained import Description, Trained
+from keras_llda.common import folders
+from keras_llda.common.errors import InputError
+from keras_llda.common.settings import Settings, without_paths
+from keras_llda.common.version import __version__
+from keras_llda.data.totals import Totals
+from keras_llda.tables.columns import Columns
 
 FORMAT_VERSION = 2
 _FILES = "model.json", "network.keras", "word_counts.npy", "totals.npz"
 _DESCRIPTION, _NETWORK, _WORD_COUNTS, _TOTALS = _FILES
-
-
-class Description(NamedTuple):
-    """All of a model but its network."""
-
-    settings: dict[str, Any]  # as the user gave them
-    columns: Columns
-    topics: TopicTable
-    training: dict[str, Any]  # the settings chosen, the held-out scores and any notes
-    totals: Totals | None = None  # which only `read_model` reads
 
 
 def check_output(path: str | os.PathLike) -> Path:
@@ -47,21 +39,21 @@ def holds_model(path: str | os.PathLike) -> bool:
     return (folders.real_path(path) / _DESCRIPTION).exists()
 
 
-def write_folder(path: str | os.PathLike, description: Description, network: Any) -> None:
-    topics = dict(vars(description.topics))
+def write_folder(path: str | os.PathLike, trained: Trained) -> None:
+    topics = dict(vars(trained.topics))
     del topics["unsaved_examples"]
     with folders.replacing(path, _DESCRIPTION, _FILES) as draft:
         np.save(draft / _WORD_COUNTS, topics.pop("word_counts"), allow_pickle=False)
-        network.save(draft / _NETWORK)
-        if description.totals is not None:
-            description.totals.write(draft / _TOTALS)
+        trained.network.save(draft / _NETWORK)
+        if trained.totals is not None:
+            trained.totals.write(draft / _TOTALS)
         content = {
             "format_version": FORMAT_VERSION,
             "package_version": __version__,
             "sha256": {file.name: _digest(file) for file in sorted(draft.iterdir())},
-            "columns": dataclasses.asdict(description.columns),
-            "settings": without_paths(description.settings),
-            "training": description.training,
+            "columns": dataclasses.asdict(trained.columns),
+            "settings": without_paths(trained.settings),
+            "training": trained.training,
             "topics": topics,
         }
         text = json.dumps(content, indent=1, default=lambda value: np.asarray(value).tolist())
@@ -85,29 +77,38 @@ def read_description(path: str | os.PathLike) -> Description:
         return Description(content["settings"], columns, topics, content["training"])
 
 
-def read_model(path: str | os.PathLike) -> tuple[Description, Any]:
-    """Also returns the network. Keras builds only registered classes, so import those first."""
+def read_model(path: str | os.PathLike) -> Trained:
+    """Keras builds only registered classes, so import those first."""
     import keras
 
     description = read_description(path)
     with _reading(path, _NETWORK) as (content, file):
-        network = keras.saving.load_model(file, compile=False, safe_mode=True)
+        try:
+            network = keras.saving.load_model(file, compile=False, safe_mode=True)
+        except TypeError as error:
+            if not (unknown := re.search(r"Could not locate \w+ '(\w+)'", str(error))):
+                raise
+            raise InputError(
+                f"The model in {path} needs your own {unknown[1]}. Import the module that "
+                "registers it, or else load the model within keras.saving.custom_object_scope."
+            ) from error
         if list(network.topic_names) != content["topics"]["names"]:
             raise ValueError(f"the names in {_DESCRIPTION} were edited; use `keras-llda rename`")
+    totals = None
     if _TOTALS in content["sha256"]:
         with _reading(path, _TOTALS) as (_, file):
-            description = description._replace(totals=Totals.read(file))
-    return description, network
+            totals = Totals.read(file)
+    return Trained(**vars(description), network=network, totals=totals)
 
 
-def pack(description: Description, network: Any) -> dict[str, bytes]:
+def pack(trained: Trained) -> dict[str, bytes]:
     """Returns the files of a model folder, by name."""
     with tempfile.TemporaryDirectory() as scratch:
-        write_folder(Path(scratch, "model"), description, network)
+        write_folder(Path(scratch, "model"), trained)
         return {file.name: file.read_bytes() for file in Path(scratch, "model").iterdir()}
 
 
-def unpack(files: Mapping[str, bytes]) -> tuple[Description, Any]:
+def unpack(files: Mapping[str, bytes]) -> Trained:
     """The reverse of `pack`."""
     with tempfile.TemporaryDirectory() as scratch:
         for name in files.keys() & _FILES:

@@ -1,1 +1,1 @@
-"""How `TopicModel` chooses settings, starts, trains, calibrates and checks a model."""
+"""The public parts of training: `initialize`, `calibrate`, callbacks and optimisers."""

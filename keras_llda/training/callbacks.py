@@ -1,115 +1,129 @@
-"""The Keras callbacks that `Trainer` steers `model.fit` with."""
+"""Keras callbacks for `LogisticLDA`."""
 
 import dataclasses
 import math
-from collections.abc import Callable
-from typing import Any
 
 import keras
 import numpy as np
 
-from keras_llda.progress import progress_bar
-from keras_llda.training.fitting import BaseFitter
-from keras_llda.training.held_out import Judge
-from keras_llda.training.predictions import Arrays
+from keras_llda.common.checks import check_count
+from keras_llda.common.errors import InputError
+from keras_llda.data.corpus import Corpus
+from keras_llda.data.padding import Arrays
+from keras_llda.distribute.broadcast import broadcast
+from keras_llda.encoders.base import prepare
+from keras_llda.inference.running import check_model
+from keras_llda.training.scorers import NOTHING_TO_SCORE, Scorer, scorer_for
+from keras_llda.training.scores import Score, best_epoch
 
-# A smaller fall of the held-out loss is no progress.
-_LEAST_PROGRESS = 0.001
+__all__ = ["Validation"]
+
+Logs = dict[str, float] | None
 
 
 @dataclasses.dataclass
 class Curve:
-    """What held-out documents showed before training and after each epoch."""
+    """What a validation set showed before training and after each epoch. Checkpoints hold it."""
 
     observations: list[Arrays] = dataclasses.field(default_factory=list)
     losses: list[float] = dataclasses.field(default_factory=list)
     best_weights: list[np.ndarray] = dataclasses.field(default_factory=list)
-    finite: bool = True
+    finite: bool = True  # whether the training loss stayed so
 
-    def epochs_without_progress(self) -> int:
+    def epochs_without_progress(self, least: float) -> int:
         best = 0
         for epoch, loss in enumerate(self.losses):
-            if loss + _LEAST_PROGRESS < self.losses[best]:
+            if loss + least < self.losses[best]:
                 best = epoch
         return len(self.losses) - 1 - best
 
 
-class HeldOutCurve(keras.callbacks.Callback):
-    """Adds to a curve, and stops training when it stalls.
+class Validation(keras.callbacks.Callback):
+    """Scores the start and each epoch on a validation set, stops early, and keeps the best.
+
+    With labels for every topic, the loss is the Brier loss after calibration, and it logs
+    `val_accuracy` and `val_item_accuracy`. Without, it logs `val_context_gain`: how well one half
+    of a document predicts the other. Unlike Keras's `EarlyStopping`, it goes back to the start if
+    that is clearly better than every epoch.
 
     Args:
-        keeps_best: Whether the curve gets the encoder's weights after its best epoch.
+        validation: A corpus that the model is not trained on, raw or prepared.
+        patience: Stop after this many epochs without progress. None never stops.
+        start_from_epoch: Never stop before this many epochs.
+        restore_best_weights: Whether the encoder ends with the weights of `best_epoch`.
+
+    Attributes:
+        best_epoch: How many epochs were best, from 0 for the start. Refit with that many.
     """
 
     def __init__(
         self,
-        curve: Curve,
-        judge: Judge,
-        observe: Callable[[], Arrays],
-        patience: float,
-        keeps_best: bool,
+        validation: Corpus,
+        *,
+        patience: int | None = 2,
+        start_from_epoch: int = 0,
+        restore_best_weights: bool = True,
     ) -> None:
         super().__init__()
-        self.curve, self.judge, self.observe = curve, judge, observe
-        self.patience, self.keeps_best = patience, keeps_best
+        if not isinstance(validation, Corpus):
+            raise InputError(f"validation must be a Corpus. Received: {type(validation).__name__}")
+        self.validation, self.restore_best_weights = validation, restore_best_weights
+        self.patience = math.inf if patience is None else check_count("patience", patience)
+        self.start_from_epoch = check_count("start_from_epoch", start_from_epoch, least=0)
+        self.best_epoch, self.curve = 0, Curve()
+        self.scorer: Scorer | None = None  # Folds may share one.
+        self._scores: list[Score] = []
+        self._was_used = False
 
-    def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:
-        if not self.curve.observations:
-            self.on_epoch_end(-1, logs)
+    @property
+    def _held_out(self) -> np.ndarray:
+        """The documents that training must leave out, of the corpus that was split."""
+        return self.validation._split.held_out
 
-    def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
-        curve = self.curve
-        curve.observations.append(self.observe())
-        verdict = self.judge.verdict(curve.observations[-1:])
-        if self.keeps_best and verdict.loss < min(curve.losses[1:], default=math.inf):
-            curve.best_weights = self.model.encoder.get_weights()
-        curve.losses.append(verdict.loss)
-        if logs is not None:
-            logs.update({f"val_{name}": value for name, value in verdict.scores.items()})
-        if curve.epochs_without_progress() >= self.patience:
+    def on_train_begin(self, logs: Logs = None) -> None:
+        check_model(self.model)
+        if self._was_used:
+            self.curve, self.scorer = Curve(), None
+        self._was_used = True
+        self._prepared = prepare(self.model.encoder, self.validation)
+        is_own = self.scorer is None
+        self.scorer = self.scorer or scorer_for(self.model, self._prepared)
+        self._scores = [self.scorer.score([seen]) for seen in self.curve.observations]
+        self.best_epoch = best_epoch(self._scores)
+        if not self._scores:
+            self._observe(logs)
+        if is_own and not len(self._scores[0].losses):
+            raise InputError(NOTHING_TO_SCORE)
+
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
+        assert self.scorer is not None
+        if (epoch + 1) % self.scorer.every and epoch + 1 < self.params["epochs"]:
+            return
+        self._observe(logs)
+        stalled = self.curve.epochs_without_progress(self.scorer.least_progress)
+        if stalled >= self.patience and epoch + 1 >= self.start_from_epoch:
             self.model.stop_training = True
 
+    def on_train_end(self, logs: Logs = None) -> None:
+        if self.restore_best_weights and self.curve.best_weights:
+            for variable, value in zip(self._weights(), self.curve.best_weights, strict=True):
+                variable.assign(value)
 
-class FiniteLoss(keras.callbacks.Callback):
-    """Stops at the end of an epoch whose loss is not finite."""
+    def _observe(self, logs: Logs) -> None:
+        assert self.scorer is not None
+        seen = self.scorer.observe(self._prepared, logs or {})
+        seen = broadcast(self.model.distribute_strategy, seen)
+        score = self.scorer.score([seen])
+        self.curve.observations.append(seen)
+        self.curve.losses.append(self.scorer.stopping_loss(score))
+        self._scores.append(score)
+        self.best_epoch = best_epoch(self._scores)
+        if self.restore_best_weights and self.best_epoch == len(self._scores) - 1:
+            self.curve.best_weights = [variable.numpy() for variable in self._weights()]
+        if logs is not None:
+            logs |= {
+                f"val_{name}": value for name, value in score.metrics.items() if name not in logs
+            }
 
-    def __init__(self, curve: Curve) -> None:
-        super().__init__()
-        self.curve = curve
-
-    def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
-        if not math.isfinite((logs or {}).get("loss", 0)):
-            self.curve.finite, self.model.stop_training = False, True
-
-
-class Progress(keras.callbacks.Callback):
-    """One bar for a run. With `open_ended`, the number of epochs is only an upper limit."""
-
-    def __init__(self, fitter: BaseFitter, description: str, open_ended: bool, show: bool) -> None:
-        super().__init__()
-        self.fitter, self.description = fitter, description
-        self.open_ended, self.show = open_ended, show
-        self._scores: dict[str, Any] = {}
-
-    def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:
-        epochs = self.params["epochs"]
-        total = None if self.open_ended else epochs
-        show = self.show and epochs > 0
-        self._bar = progress_bar(
-            self.description, total, " epochs", show, initial=self.fitter.epoch
-        )
-
-    def on_train_batch_begin(self, batch: int, logs: dict[str, Any] | None = None) -> None:
-        done = {"this_epoch": f"{self.fitter.share_of_epoch(batch):.0%}"}
-        self._bar.set_postfix(self._scores | done, refresh=False)
-        self._bar.update(0)
-
-    def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
-        self._scores = {
-            k: v for k, v in (logs or {}).items() if k in ("loss", "bound") or k.startswith("val_")
-        }
-        self._bar.set_postfix(self._scores, refresh=False)
-        self._bar.update()
-
-    def on_train_end(self, logs: dict[str, Any] | None = None) -> None:
-        self._bar.close()
+    def _weights(self) -> list[keras.Variable]:
+        return [*self.model.encoder.weights, *self.model.head.weights]

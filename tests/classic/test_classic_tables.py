@@ -1,7 +1,9 @@
 """Classic LDA through `TopicModel` and the command line."""
 
 import json
+import math
 import shlex
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -15,8 +17,9 @@ import keras_llda
 from keras_llda import InputError, TopicModel
 from keras_llda.classic import sample_corpus
 from keras_llda.cli.main import main
+from keras_llda.procedure import fitting, resuming
 from keras_llda.saving.checkpoints import CheckpointFolder
-from keras_llda.training import fitting, resuming
+from tests.marks import first_quick, slow
 
 KINDS = {
     "batch": {"model": "variational-lda"},
@@ -30,10 +33,12 @@ TRAIN, TEST = ALL[:600], ALL[600:].reset_index(drop=True)
 
 def fit(table=TRAIN, options=None, **settings):
     model = TopicModel(**{"num_topics": 4, "vocabulary": SAMPLED.vocabulary} | settings)
-    return model.fit(table, text="text", verbose=False, **options or {})
+    return model.fit(table, text="text", **{"verbose": False} | (options or {}))
 
 
-@pytest.mark.parametrize("flags", ["--model variational-lda", "--model gibbs-lda --epochs 24"])
+@pytest.mark.parametrize(
+    "flags", ["--model variational-lda", slow("--model gibbs-lda --epochs 24")]
+)
 def test_every_command_works(flags, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     TRAIN.to_csv("train.csv")
@@ -79,13 +84,14 @@ def test_every_command_works(flags, tmp_path, monkeypatch, capsys):
     assert list(signatures) == ["serving_default"]
 
 
-@pytest.mark.parametrize("alpha", [0.3, 1.0])
+@pytest.mark.parametrize("alpha", [0.3, slow(1.0)])
 def test_the_defaults_learn_alpha(alpha):
     sampled = sample_corpus(2000, 4, 120, length=40, concentration=alpha)
     model = fit(pd.DataFrame({"text": sampled.texts}), model="variational-lda")
     assert model.network.encoder.concentration.numpy().mean() == pytest.approx(alpha, rel=0.4)
 
 
+@pytest.mark.slow
 def test_held_out_perplexity_is_best_near_the_true_number_of_topics():
     found = {
         count: fit(model="variational-lda", num_topics=count).evaluate(TEST)["perplexity"]
@@ -94,7 +100,7 @@ def test_held_out_perplexity_is_best_near_the_true_number_of_topics():
     assert min(found, key=found.get) == 4
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", first_quick(KINDS))
 def test_files_larger_than_the_sample_are_streamed(kind, tmp_path):
     TRAIN.to_csv(tmp_path / "train.csv")
     model = fit(tmp_path / "train.csv", sample_size=150, **KINDS[kind])
@@ -102,6 +108,7 @@ def test_files_larger_than_the_sample_are_streamed(kind, tmp_path):
     assert model.evaluate(TEST, label="label")["document_purity"] > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_killed_run_ends_as_an_unbroken_one(kind, tmp_path, monkeypatch):
     monkeypatch.setattr(resuming, "_LEAST_INTERVAL", -1)
@@ -121,9 +128,46 @@ def test_a_killed_run_ends_as_an_unbroken_one(kind, tmp_path, monkeypatch):
             fit(options={"checkpoint_dir": tmp_path}, **settings)
     resumed, unbroken = fit(options={"checkpoint_dir": tmp_path}, **settings), fit(**settings)
     assert_allclose(resumed.network.encoder.topics, unbroken.network.encoder.topics, rtol=1e-6)
-    assert resumed._fitted.description.training == unbroken._fitted.description.training
+    assert resumed._trained.training == unbroken._trained.training
 
 
+@pytest.mark.parametrize("kind", first_quick(KINDS))
+def test_a_checkpoint_of_format_1_resumes_before_and_after_validation(
+    kind, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(resuming, "_LEAST_INTERVAL", -1)
+    monkeypatch.setattr(resuming, "_COST_FACTOR", -1)
+    # That format has only the last bound, so a run whose bound creeps may stop an epoch sooner.
+    settings = KINDS[kind] | ({"epochs": 5} if kind == "streaming" else {})
+    write, saves = CheckpointFolder.write, []
+    monkeypatch.setattr(CheckpointFolder, "write", lambda _, *save: saves.append(deepcopy(save)))
+    unbroken = fit(options={"checkpoint_dir": tmp_path / "unbroken"}, **settings)
+    held_out = unbroken._trained.training["held_out"]
+
+    early = next(state for _, state in saves if state["position"]["epoch"] == 2)
+    early_progress = {
+        "bound": -early["curves"][0]["losses"][-1],
+        "perplexity": math.nan,
+        "held_out_epochs": None,
+    }
+    name, late = saves[-1]
+    late_progress = {
+        "bound": held_out.get("bound", -math.inf),
+        "perplexity": held_out["perplexity"],
+        "held_out_epochs": unbroken.plan.epochs - unbroken.plan.last_epochs,
+    }
+    for state, progress in ((early, early_progress), (late, late_progress)):
+        path = tmp_path / f"epoch {state['position']['epoch']}"
+        with CheckpointFolder(path) as folder:
+            write(folder, name, {"progress": progress, "position": state["position"]})
+        resumed = fit(options={"checkpoint_dir": path, "verbose": True}, **settings)
+        assert f"of epoch {state['position']['epoch'] + 1}." in capsys.readouterr().err
+        assert_allclose(resumed.network.encoder.topics, unbroken.network.encoder.topics, rtol=1e-6)
+        assert resumed._trained.training["held_out"] == pytest.approx(held_out)
+        assert resumed.plan == unbroken.plan
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_two_replicas_learn_what_one_does(kind, strategy):
     settings = {"epochs": 4} | KINDS[kind]
@@ -134,7 +178,7 @@ def test_two_replicas_learn_what_one_does(kind, strategy):
     assert two.network.encoder.counts.numpy().sum() == pytest.approx(600 * 60, rel=0.05)
 
 
-@pytest.mark.parametrize("model", ["variational-lda", "gibbs-lda"])
+@pytest.mark.parametrize("model", [slow("variational-lda"), "gibbs-lda"])
 def test_a_tiny_table_trains_and_a_seed_gives_one_model(model):
     table = pd.DataFrame({"text": ["cats purr", "", "dogs", "cats nap", "dogs bark dogs"]})
     settings = {"model": model, "epochs": 4, "concentration": 0.3, "smoothing": 0.2}

@@ -12,6 +12,7 @@ from keras_llda.classic import LDA, CountEncoder, GibbsSampler, VariationalEM, s
 from keras_llda.layers import DocumentBeliefs
 from keras_llda.ops import gibbs
 from tests.classic import exact
+from tests.marks import first_quick, slow
 
 TINY, ALPHA, ETA = [[0, 0, 1], [2, 1, 2], [0]], np.array([0.4, 1.3]), 0.6
 LEARNERS = {
@@ -63,7 +64,7 @@ def test_lda_is_logistic_lda_with_ln_beta_for_logits_and_no_label():
     assert_allclose(classic["document_probabilities"], expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("iterations", [0, 1, 20])
+@pytest.mark.parametrize("iterations", [slow(0), 1, slow(20)])
 def test_batch_em_never_lowers_its_bound(iterations):
     _, encoder, corpus = planted(100, length=30)
     _, history = trained(encoder, VariationalEM(100), corpus, 40, iterations=iterations)
@@ -91,6 +92,7 @@ def test_with_topics_that_share_no_word_the_bound_is_exact():
     assert 5 * history["bound"][0] == pytest.approx(joint, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_samplers_marginals_match_the_exact_posterior():
     # With a smaller α the chain swaps the two topics too rarely for a quick test.
     alpha = np.array([0.8, 3.0])
@@ -127,7 +129,7 @@ def test_each_copy_of_a_word_draws_its_own_topic(copies, num_topics):
     assert_allclose(counts.var(axis=0) / copies, shares * (1 - shares), rtol=0.15)
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", first_quick(LEARNERS))
 def test_alpha_and_beta_are_recovered_from_the_words_alone(name):
     alpha = np.array([0.15, 0.3, 0.6])
     sampled, encoder, corpus = planted(1500, concentration=alpha, smoothing=0.1)
@@ -151,7 +153,7 @@ def test_a_billion_words_are_counted_to_the_last_one(name):
     assert np.isfinite(encoder.kernel.numpy()).all()
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", first_quick(LEARNERS))
 def test_empty_and_one_word_documents_work_as_raw_texts_and_after_a_reload(name, tmp_path):
     raw = Corpus.from_rows(["", "cats", "zzz", "", "cats dogs dogs", "dogs"])
     encoder = CountEncoder.from_corpus(raw, 2, vocabulary=["cats", "dogs"])

@@ -17,18 +17,19 @@ from tests.planted import few_labels, planted
 PROGRAM = """
 import itertools, os, sys
 from keras_llda.cli.main import main
-from keras_llda.training import fitting, resuming
+from keras_llda.procedure import fitting
+from keras_llda.procedure import resuming
 
 resuming._LEAST_INTERVAL = resuming._COST_FACTOR = -1
 fitting._STEPS_PER_EXECUTION = 4
-executions, position = itertools.count(1), fitting.BaseFitter.share_of_epoch
+executions, position = itertools.count(1), fitting.Fitter.share_of_epoch
 
 def count(fitter, step):
     if next(executions) == int(sys.argv[1]):
         os.kill(os.getpid(), int(sys.argv[2]))
     return position(fitter, step)
 
-fitting.BaseFitter.share_of_epoch = count
+fitting.Fitter.share_of_epoch = count
 sys.exit(main(sys.argv[3:]))
 """
 
@@ -53,6 +54,7 @@ def single(train, tmp_path_factory):
     return keras_llda.load(output).network.encoder.get_weights()
 
 
+@pytest.mark.slow
 def test_two_replicas_train_the_model_of_one_device(train, single, strategy):
     settings = {"objective": "online", "epochs": 1, "batch_size": 31, "sample_size": 300}
     model = keras_llda.TopicModel(**settings).fit(
@@ -62,6 +64,7 @@ def test_two_replicas_train_the_model_of_one_device(train, single, strategy):
     assert type(model.network.encoder.kernel.value).__name__ == "ResourceVariable"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="It sends POSIX signals.")
 def test_workers_that_are_lost_or_interrupted_resume_to_the_model_of_one_device(
     train, single, tmp_path
@@ -93,6 +96,7 @@ def test_workers_that_are_lost_or_interrupted_resume_to_the_model_of_one_device(
     toys.assert_same_weights(trained, single, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_workers_may_share_a_disk(train, single, tmp_path):
     chief, other = workers.run(["-m", "keras_llda", *train, tmp_path / "model"])
     assert (chief.returncode, other.returncode) == (0, 0), chief.stderr + other.stderr
@@ -101,6 +105,7 @@ def test_workers_may_share_a_disk(train, single, tmp_path):
     toys.assert_same_weights(trained, single, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_sigterm_ends_a_worker_that_waits_for_the_others():
     program = "import keras_llda; keras_llda.TopicModel().fit(['some text'])"
     with workers.started(lambda index: ["-c", "" if index else program]) as (chief, _):
@@ -119,7 +124,7 @@ READING = """
 import sys, time
 import tensorflow as tf
 import keras_llda
-from keras_llda.data.shards import Shards
+from keras_llda.tables.shards import Shards
 
 def never(*_, **__):
     print("reading", flush=True)
@@ -131,6 +136,7 @@ keras_llda.TopicModel().fit(sys.argv[2], text="text", strategy=strategy)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("maker", ["user", "package"])
 def test_sigterm_ends_a_worker_that_reads_its_input(train, maker):
     with workers.started(["-c", READING, maker, train[1]]) as both:

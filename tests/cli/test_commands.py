@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -43,6 +44,7 @@ def test_train_prints_a_summary_and_its_progress_elsewhere(run):
     assert "Validation accuracy" in out
     assert "Training" in err
     assert "Training" not in out
+    assert "in place of" not in out
 
 
 def test_predict_writes_the_format_named(run):
@@ -63,10 +65,10 @@ def test_evaluate_prints_text_or_json(run):
 
 
 def test_it_says_what_it_replaces_and_merges(run):
-    assert "in place of" not in run(f"{TRAIN} --output twice").out
+    shutil.copytree("model", "twice")
     assert "Merged" not in run("rename twice food --to meals").out
     assert "Merged 2 topics into 'cars'" in run("rename twice birds --to cars").out
-    assert "in place of the old one" in run(f"{TRAIN} --output twice").out
+    assert "in place of the old one" in run(f"{TRAIN} --epochs 0 --output twice").out
 
 
 def test_it_says_what_a_table_lacks(run):
@@ -123,6 +125,7 @@ def test_settings_that_name_files_and_topics(run, home):
     (home / "words.txt").write_text("aacars\r\nAAFOOD\r\n\r\nabcars\nabfood\n", "utf-8-sig")
     run(
         "train train.csv --text text --group-by author --output seeded --vocabulary words.txt "
+        "--epochs 0 "
         "--seed-words cars=aacars --seed-words 'good food=aafood' --prior cars=1 'good food=2'"
     )
     topics = json.loads(run("topics seeded --json").out)
@@ -169,7 +172,7 @@ def test_a_mistake_is_one_message_and_harms_nothing(run, home, command, message)
 
 
 def test_other_runs_keep_their_checkpoints_in_a_shared_folder(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("keras_llda.training.resuming._LEAST_INTERVAL", -1)
+    monkeypatch.setattr("keras_llda.procedure.resuming._LEAST_INTERVAL", -1)
     (other := tmp_path / "shared" / f"checkpoint-{'0' * 16}.npz").parent.mkdir()
     other.write_bytes(b"another run's")
     err = run(f"{TRAIN} --output {tmp_path / 'model'} --checkpoint-dir {other.parent}").err
@@ -185,6 +188,7 @@ def test_quick_answers_do_not_wait_for_tensorflow(home, command):
     assert " tensorflow" not in result.stderr
 
 
+@pytest.mark.slow
 def test_the_demo_shows_that_context_helps_and_tensorflow_stays_quiet(tmp_path):
     command = [sys.executable, "-m", "keras_llda", "demo"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)

@@ -14,9 +14,10 @@ from pathlib import Path
 import pytest
 
 import keras_llda
-from keras_llda import InputError, TopicModel, folders
+from keras_llda import InputError, TopicModel
 from keras_llda.cli.main import main
-from keras_llda.training import fitting, resuming
+from keras_llda.common import folders
+from keras_llda.procedure import fitting, resuming
 from tests import toys
 from tests.planted import planted
 
@@ -29,7 +30,8 @@ HOLDER = """
 import os, sys
 sys.argv[0] = "keras-llda"  # spares the import of TensorFlow
 from pathlib import Path
-from keras_llda import folders, scratch
+from keras_llda.common import folders
+from keras_llda.common import scratch
 from keras_llda.saving.checkpoints import CheckpointFolder
 
 with (
@@ -69,14 +71,14 @@ def run(capsys):
 @pytest.fixture
 def meanwhile(monkeypatch):
     """Calls a function once, when the next run has taken a checkpoint and some steps."""
-    actions, share_of_epoch = [], fitting.BaseFitter.share_of_epoch
+    actions, share_of_epoch = [], fitting.Fitter.share_of_epoch
 
     def acting(fitter, step):
         if actions:
             actions.pop()()
         return share_of_epoch(fitter, step)
 
-    monkeypatch.setattr(fitting.BaseFitter, "share_of_epoch", acting)
+    monkeypatch.setattr(fitting.Fitter, "share_of_epoch", acting)
     # The first call comes before any step.
     return lambda action: actions.extend([action, lambda: None])
 
@@ -111,7 +113,9 @@ def weights(folder):
     return keras_llda.load(folder).network.get_weights()
 
 
-def test_an_output_in_use_is_refused_however_it_is_spelt(run, holder, home, monkeypatch):
+def test_an_output_in_use_is_refused_however_it_is_spelt(
+    planted_model, run, holder, home, monkeypatch
+):
     monkeypatch.setenv("HOME", str(home))
     Path("link").symlink_to("model")
     before = contents(home)
@@ -125,7 +129,7 @@ def test_an_output_in_use_is_refused_however_it_is_spelt(run, holder, home, monk
     ):
         assert "in use by another run" in run(command, status=2)
     with pytest.raises(InputError, match="in use by another run"):
-        TopicModel(epochs=0).fit(planted(), **COLUMNS).save("model")
+        planted_model.save("model")
     assert contents(home) == before
     assert len(list(home.glob("model.checkpoint/spool-*/items"))) == 1
 
@@ -137,6 +141,7 @@ def test_the_refusal_does_not_wait_for_tensorflow(holder):
     assert b" tensorflow" not in result.stderr
 
 
+@pytest.mark.slow
 def test_a_killed_run_blocks_no_one_and_is_cleared_away(run, holder, home, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(home / "tmp"))
     model = TopicModel(epochs=0, sample_size=100)
@@ -146,7 +151,7 @@ def test_a_killed_run_blocks_no_one_and_is_cleared_away(run, holder, home, monke
     holder.wait()
     model.fit("posts.csv", **COLUMNS)
     assert list(home.glob("tmp/*keras-llda*")) == []
-    run(f"{TRAIN} --output model")
+    run(f"{TRAIN} --epochs 0 --output model")
     assert names() == ["model", "posts.csv", "tmp"]
 
 
@@ -155,6 +160,7 @@ def test_a_run_that_fails_leaves_nothing(run):
     assert names() == ["posts.csv"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("other_settings", ["", "--seed 1"])
 def test_two_outputs_share_a_checkpoint_folder_at_one_time(run, meanwhile, other_settings):
     def other_run():
@@ -171,6 +177,7 @@ def test_two_outputs_share_a_checkpoint_folder_at_one_time(run, meanwhile, other
         toys.assert_same_weights(weights("first"), weights("second"))
 
 
+@pytest.mark.slow
 def test_two_like_fits_share_a_checkpoint_folder_at_one_time(meanwhile):
     def fit():
         model = TopicModel(epochs=1, sample_size=100)
@@ -188,14 +195,12 @@ def test_two_like_fits_share_a_checkpoint_folder_at_one_time(meanwhile):
     assert {path.suffix for path in Path("shared").iterdir()} == {".npz"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second"),
     [
         ("--output model", "--output model --seed 1"),
-        (
-            "--output model --checkpoint-dir shared",
-            "--output other --checkpoint-dir shared",
-        ),
+        ("--output model --checkpoint-dir shared", "--output other --checkpoint-dir shared"),
     ],
 )
 def test_an_interrupted_run_outlasts_other_runs(run, interrupt, first, second):
@@ -217,6 +222,7 @@ def test_an_interrupted_run_outlasts_other_runs(run, interrupt, first, second):
     assert not folder.exists()
 
 
+@pytest.mark.slow
 def test_a_folder_whose_files_name_no_output_or_run_resumes_and_is_cleared(run, interrupt):
     """Format 1 has neither mark, and may have a spool without a lock."""
     interrupt(f"{TRAIN} --output model")
@@ -256,6 +262,7 @@ def test_only_the_chief_reserves_the_output(run, monkeypatch, cluster, task, fla
     assert ("in use by another run" if is_refused else "no file absent.csv") in err
 
 
+@pytest.mark.slow
 def test_a_file_system_without_locks_trains_and_clears_no_spool(run, monkeypatch):
     def no_locks(*_):
         raise OSError(errno.ENOLCK, "No locks available")

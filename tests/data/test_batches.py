@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from keras_llda.common.errors import InputError
 from keras_llda.data import padding
 from keras_llda.data.batches import document_batches, item_batches
 from keras_llda.data.corpus import Corpus
-from keras_llda.errors import InputError
 
 SIZES = [3, 1, 40, 2, 5, 1, 37, 2, 3, 3, 1, 5]
 

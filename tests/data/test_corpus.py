@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from keras_llda.common.errors import InputError
 from keras_llda.data.corpus import Corpus, LabelClashError, number_documents
-from keras_llda.errors import InputError
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ import pytest
 import tensorflow_datasets as tfds
 from PIL import Image
 
-from keras_llda import TopicModel
-from keras_llda.data.shards import Shards
+from keras_llda import TopicModel, TopicWarning
+from keras_llda.common.errors import InputError
 from keras_llda.datasets import GroupedTable, ImageBoards, Newsgroups, newsgroups
-from keras_llda.errors import InputError
+from keras_llda.tables.shards import Shards
 
 MANUAL = Path("prepared/downloads/manual/20news-bydate.tar.gz")
 WORDS = {"sci.space": "orbit rocket moon", "rec.autos": "engine wheel brake"}
@@ -50,7 +50,8 @@ def test_newsgroups_trains_a_model_from_the_manual_folder():
         "label": "sci.space",
         "text": "Re: café talk\n\norbit rocket moon\n\nFrom: b\n",
     }
-    model = TopicModel(seed=0).fit("tfds:newsgroups20", text="text", label="label", verbose=False)
+    with pytest.warns(TopicWarning, match="single labelled document"):
+        model = TopicModel().fit("tfds:newsgroups20", text="text", label="label", verbose=False)
     assert model.predict("tfds:newsgroups20:test")["predicted_topic"].tolist() == list(
         test["label"]
     )

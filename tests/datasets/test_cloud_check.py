@@ -12,10 +12,10 @@ import tensorflow_datasets as tfds
 
 import keras_llda
 from keras_llda.cli.main import main
-from keras_llda.data import chunking
-from keras_llda.data.readers import tensors
-from keras_llda.data.shards import Shards
 from keras_llda.datasets import GroupedTable
+from keras_llda.tables import chunking
+from keras_llda.tables.readers import dataset
+from keras_llda.tables.shards import Shards
 
 NAME = "NO_GCE_CHECK"
 
@@ -43,7 +43,7 @@ def test_it_is_set_during_each_call_and_put_back(environment, monkeypatch, befor
     calls = ["__init__", "download_and_prepare", "as_dataset"]
     for name in calls:
         watch(tfds.core.DatasetBuilder, name)
-    watch(tensors, "_cell")  # It runs as the rows are drawn.
+    watch(dataset, "_cell")  # It runs as the rows are drawn.
     monkeypatch.setattr(chunking, "CHUNK_ROWS", 1)
     environment.update({NAME: before} if before else {})
 
@@ -65,6 +65,7 @@ def test_the_command_line_sets_it_first(environment):
     assert environment[NAME] == "true"
 
 
+@pytest.mark.slow
 def test_importing_the_package_changes_no_variable():
     script = (
         "import os, tensorflow\n"  # It sets variables of its own.

@@ -8,8 +8,8 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 
 import keras_llda
-from keras_llda.data.shards import Shards
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
+from keras_llda.tables.shards import Shards
 
 JPEG = tf.io.encode_jpeg(np.zeros((4, 4, 3), np.uint8)).numpy()
 
@@ -95,10 +95,21 @@ def test_nothing_heavy_is_imported_until_rows_are_needed():
     script = (
         "import sys; sys.argv = ['keras-llda']\n"
         "import keras_llda.datasets\n"
-        "from keras_llda.data.shards import Shards\n"
+        "from keras_llda.tables.shards import Shards\n"
         "Shards('tfds:newsgroups20:test', ['text'], optional=['label'])\n"
         "assert not {'tensorflow', 'tensorflow_datasets'} & set(sys.modules)"
     )
     subprocess.run(
         [sys.executable, "-c", script], check=True, cwd=Path(keras_llda.__path__[0]).parent
     )
+
+
+def test_the_command_line_knows_our_builder_before_tensorflow_starts():
+    script = (
+        "import sys; sys.argv = ['keras-llda']\n"  # The package then imports no subpackage.
+        "import keras_llda.cli.training\n"
+        "from keras_llda.tables.catalog import BUILDER_LOADERS\n"
+        "assert 'tensorflow' not in sys.modules\n"
+        "assert [load().name for load in BUILDER_LOADERS] == ['newsgroups20']"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])

@@ -10,7 +10,7 @@ import tensorflow as tf
 from keras_llda.encoders import TextEncoder, WordEncoder
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.objectives import Discriminative, Online, Variational
-from keras_llda.training.optimizer import RowAdagrad
+from keras_llda.training.optimizers import RowAdagrad
 from tests import toys
 from tests.toys import TOPICS, floats
 
@@ -72,7 +72,9 @@ def build(strategy, objective, encoder, optimizer, **options):
     }
     with strategy.scope():
         keras.utils.set_random_seed(0)
-        model = LogisticLDA(encoder(), TOPICS, objectives[objective](), iterations=1)
+        # Replicas would hide other items than one device does.
+        chosen = objectives[objective]()
+        model = LogisticLDA(encoder(), TOPICS, chosen, iterations=1, item_dropout=0.0)
         model.compile(optimizer(), **options)
     return model
 

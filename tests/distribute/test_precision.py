@@ -12,18 +12,19 @@ from tests import toys
 from tests.distribute import cases
 from tests.distribute.cases import QUIET
 from tests.distribute.test_xla import ONE_DEVICE, prepared
+from tests.marks import slow
 from tests.toys import TOPICS
 
 TERMS = "\n".join(cases.WORDS)
 
 
-@pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
+@pytest.mark.parametrize("policy", ["mixed_float16", slow("mixed_bfloat16")])
 @pytest.mark.parametrize(
     ("objective", "kind", "features", "optimizer", "jit"),
     [
-        ("online", TextEncoder, TERMS, cases.row_adagrad, True),
+        slow("online", TextEncoder, TERMS, cases.row_adagrad, True),
         ("variational", VectorEncoder, toys.DIMENSIONS, cases.sgd, False),
-        ("discriminative", WordEncoder, TERMS, cases.row_adagrad, False),
+        slow("discriminative", WordEncoder, TERMS, cases.row_adagrad, False),
     ],
     ids=toys.OBJECTIVES,
 )

@@ -9,6 +9,10 @@ import tensorflow as tf
 from tests import workers
 from tests.distribute import cases
 from tests.distribute.worker import PAYLOADS
+from tests.marks import first_quick
+
+# Keras says so when it predicts on a dataset of unknown length.
+pytestmark = pytest.mark.filterwarnings("ignore:Your input ran out of data:UserWarning:keras")
 
 
 @pytest.fixture(scope="module")
@@ -31,12 +35,13 @@ def folders(tmp_path_factory):
     return [root / "0", root / "1"]
 
 
-@pytest.mark.parametrize("name", cases.CASES)
+@pytest.mark.parametrize("name", first_quick(sorted(cases.CASES)))
 def test_two_replicas_end_as_one_device(one_device, strategy, tmp_path, name):
     assert strategy.num_replicas_in_sync == 2
     cases.assert_same(cases.CASES[name](strategy, tmp_path), one_device(name))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", cases.CASES)
 def test_two_workers_end_as_one_device(one_device, folders, name):
     for folder in folders:
@@ -44,6 +49,7 @@ def test_two_workers_end_as_one_device(one_device, folders, name):
             cases.assert_same(found, one_device(name))
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_as_an_unbroken_one(one_device, tmp_path):
     resumed = cases.resumed(tf.distribute.get_strategy(), tmp_path)
     cases.assert_same(resumed, one_device("resumed"))
@@ -54,6 +60,7 @@ def test_a_step_that_overflows_is_skipped_and_halves_the_scale(one_device):
     assert one_device("overflow")["scale"] == 2**14
 
 
+@pytest.mark.slow
 def test_every_worker_gets_the_chiefs_bytes(folders):
     for folder in folders:
         for number, payload in enumerate(PAYLOADS):
@@ -61,6 +68,7 @@ def test_every_worker_gets_the_chiefs_bytes(folders):
             assert same, number
 
 
+@pytest.mark.slow
 def test_only_the_chiefs_board_writes(folders):
     assert list((folders[0] / "logs").glob("training/events.*"))
     assert not (folders[1] / "logs").exists()

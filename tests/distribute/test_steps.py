@@ -5,15 +5,16 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
 from keras_llda.inspection.board.speed import rows_seen
 from keras_llda.models.logistic_lda import LogisticLDA
 from tests.distribute import cases
 from tests.distribute.cases import QUIET
+from tests.marks import slow
 from tests.toys import TOPICS
 
 
-@pytest.fixture(params=["one device", "two replicas"])
+@pytest.fixture(params=["one device", slow("two replicas")])
 def either(request, strategy):
     return tf.distribute.get_strategy() if request.param == "one device" else strategy
 
@@ -71,6 +72,7 @@ def test_a_replica_without_rows_leaves_batch_statistics_finite(strategy, rng):
         assert np.isfinite([copy.numpy() for copy in weight.value.values]).all(), weight.path
 
 
+@pytest.mark.slow
 def test_a_dataset_made_for_each_replica_gives_one_step_for_two_batches(strategy, rng):
     model = cases.build(strategy, "discriminative", cases.embedding, cases.sgd)
     rows = tf.data.Dataset.from_tensor_slices(cases.batch(rng, 9, 2, "ids"))
@@ -79,6 +81,7 @@ def test_a_dataset_made_for_each_replica_gives_one_step_for_two_batches(strategy
     assert model.optimizer.iterations.numpy() == 6
 
 
+@pytest.mark.slow
 def test_a_bad_label_on_one_replica_is_named_and_training_can_go_on(strategy, rng):
     model = cases.build(strategy, "variational", cases.embedding, cases.sgd)
     good, bad = (cases.batch(rng, 4, 2, "ids") for _ in range(2))

@@ -4,13 +4,13 @@ from unittest import mock
 import pytest
 import tensorflow as tf
 
+from keras_llda.common.errors import InputError
 from keras_llda.distribute.strategies import (
     choose_strategy,
     from_chief,
     is_chief,
     reporting_lost_workers,
 )
-from keras_llda.errors import InputError
 from tests import workers
 
 TWO = ["127.0.0.1:1", "127.0.0.1:2"]
@@ -108,6 +108,7 @@ with reporting_lost_workers():
 """
 
 
+@pytest.mark.slow
 def test_the_chief_stops_when_the_other_worker_is_killed():
     with workers.started(["-c", ENDLESS]) as both:
         workers.wait_until(lambda: "training" in both[0].stdout, both)

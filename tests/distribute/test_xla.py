@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from keras_llda.common.errors import InputError, TopicWarning
 from keras_llda.data.batches import document_batches
 from keras_llda.data.corpus import Corpus
 from keras_llda.encoders import VectorEncoder
-from keras_llda.errors import InputError, TopicWarning
 from keras_llda.models.logistic_lda import LogisticLDA
 from tests import toys
 from tests.distribute import cases
 from tests.distribute.cases import QUIET
+from tests.marks import slow
 from tests.toys import TOPICS
 
 ONE_DEVICE = tf.distribute.get_strategy()
@@ -25,7 +26,7 @@ def vectors():
 def prepared(encoder, rng):
     """Five documents, as the encoder takes them without strings."""
     groups = np.arange(20) // 4
-    if hasattr(encoder, "terms"):
+    if getattr(encoder, "terms", None) is not None:
         items = [" ".join(rng.choice(cases.WORDS, 3)) for _ in groups]
     else:
         items = toys.floats(rng.normal(size=(20, toys.DIMENSIONS)))
@@ -42,10 +43,10 @@ def ops_of(function):
     ("objective", "encoder", "optimizer"),
     [
         ("online", cases.texts, cases.row_adagrad),
-        ("online", cases.dense, cases.adam),
-        ("variational", cases.words, cases.adam),
-        ("variational", vectors, cases.row_adagrad),
-        ("discriminative", cases.words, cases.row_adagrad),
+        slow("online", cases.dense, cases.adam),
+        slow("variational", cases.words, cases.adam),
+        slow("variational", vectors, cases.row_adagrad),
+        slow("discriminative", cases.words, cases.row_adagrad),
     ],
 )
 def test_the_compiled_step_is_static_and_gives_the_plain_weights(
@@ -77,8 +78,8 @@ def test_the_compiled_step_is_static_and_gives_the_plain_weights(
     ("part", "key", "value", "message"),
     [
         (0, "document_id", 5, "below num_documents"),
-        (0, "weights", -1, "weight must"),
-        (1, "labels", TOPICS, "below num_topics"),
+        slow(0, "weights", -1, "weight must"),
+        slow(1, "labels", TOPICS, "below num_topics"),
     ],
 )
 def test_a_bad_batch_stops_a_compiled_step_before_it_runs(rng, part, key, value, message):

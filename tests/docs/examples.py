@@ -1,5 +1,8 @@
 """Finds the examples in a Markdown page, and runs them. docs/manual.md has the rules."""
 
+import contextlib
+import io
+import os
 import re
 import runpy
 import shlex
@@ -14,12 +17,17 @@ import pytest
 
 from keras_llda.cli.arguments import make_parser
 from keras_llda.cli.main import main
+from tests.docs.samples import WORDS
 
 ROOT = Path(__file__).parents[2]
 
 _FENCE = re.compile(
     r"^ *(?P<fence>`{3,}|~{3,}) *(\w*).*\n((?:.*\n)*?) *(?P=fence) *$", re.MULTILINE
 )
+_OUTPUT = re.compile(
+    r'\n\n```text title="Output(?P<varies>, which varies)?"\n(?P<text>(?:.*\n)*?)```$', re.MULTILINE
+)
+_SAMPLE_WORDS = set(" ".join(WORDS.values()).split())
 _NOT_RUN = re.compile(r"^# Not run by the tests: \w.*$", re.MULTILINE)
 _SHELLS = ("sh", "bash", "shell")
 _DATA = ("text", "csv", "json", "jsonl", "toml", "yaml")
@@ -35,6 +43,7 @@ class Example(NamedTuple):
     language: str
     code: str
     marked: str  # what follows "Not run by the tests"
+    output: re.Match[str] | None  # the block that shows what it prints
 
 
 def find_examples(markdown: str) -> Iterator[Example]:
@@ -42,18 +51,56 @@ def find_examples(markdown: str) -> Iterator[Example]:
         _, language, code = found.groups()
         if language not in _DATA:
             code, *marked = _NOT_RUN.split(textwrap.dedent(code))
-            yield Example(
-                markdown.count("\n", 0, found.start()) + 1, language, code, "".join(marked)
-            )
+            line = markdown.count("\n", 0, found.start()) + 1
+            output = _OUTPUT.match(markdown, found.end())
+            yield Example(line, language, code, "".join(marked), output)
 
 
 def run_page(page: Path, names: dict) -> None:
-    """Runs the page's examples in the working folder. Its Python blocks share `names`."""
-    for example in find_examples(page.read_text(encoding="utf-8")):
+    """Runs the page's examples in the working folder. Its Python blocks share `names`.
+
+    With WRITE_OUTPUTS set, it writes what they print into the page instead of checking it.
+    """
+    markdown = page.read_text(encoding="utf-8")
+    outputs = []
+    for example in find_examples(markdown):
         try:
-            _run(example, page, names)
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                _run(example, page, names)
+            if example.output and os.environ.get("WRITE_OUTPUTS"):
+                outputs.append((slice(*example.output.span("text")), printed.getvalue()))
+            elif example.output:
+                _check_output(example.output, printed.getvalue())
         except (Exception, SystemExit) as error:
             raise ExampleError(f"{page.name}, line {example.line}: {error!r}") from error
+    if outputs:
+        page.write_text(_with_outputs(markdown, outputs), encoding="utf-8")
+
+
+def _check_output(block: re.Match[str], printed: str) -> None:
+    shown, actual = _stable_words(block["text"]), _stable_words(printed)
+    if block["varies"]:
+        shown, actual = shown[:1], actual[:1]
+    assert shown == actual, f"It now prints:\n{printed}"
+
+
+def _stable_words(output: str) -> list[list[str]]:
+    """Each line's words, less what rounding on another machine can change.
+
+    That is the numbers, the ranking of the samples' words, and remarks in round brackets.
+    """
+    lines = re.sub(r"\(.*?\)", "", output).splitlines()
+    return [
+        [word for word in re.findall(r"[^\W\d]+", line) if word not in _SAMPLE_WORDS]
+        for line in lines
+    ]
+
+
+def _with_outputs(markdown: str, outputs: list[tuple[slice, str]]) -> str:
+    for place, printed in reversed(outputs):  # so that the earlier places do not move
+        lines = "".join(f"{line.rstrip()}\n" for line in printed.splitlines())
+        markdown = markdown[: place.start] + lines + markdown[place.stop :]
+    return markdown
 
 
 def _run(example: Example, page: Path, names: dict) -> None:

@@ -13,7 +13,7 @@ NETWORKS = {
     "hf://timm/resnet18.a1_in1k": "image",
     "hf://sentence-transformers/all-MiniLM-L6-v2": "text",
 }
-_WORDS = {
+WORDS = {
     "food": "bread butter cheese garlic onion oven pasta pepper recipe salad soup spice",
     "space": "comet dark dwarf galaxies launch matter moon nasa orbit planet star survey",
     "sport": "coach goal goalie hockey league match puck referee save score skate team",
@@ -22,12 +22,12 @@ _WORDS = {
 
 def posts(authors: int, seed: int) -> pd.DataFrame:
     """Four posts an author, a tenth of which stray from the author's community."""
-    rng, names, rows = np.random.default_rng(seed), list(_WORDS), []
+    rng, names, rows = np.random.default_rng(seed), list(WORDS), []
     for author in range(authors):
         community = names[author % len(names)]
         for _ in range(4):
             topic = str(rng.choice(names)) if rng.random() < 0.1 else community
-            body = " ".join(rng.choice(_WORDS[topic].split(), 5))
+            body = " ".join(rng.choice(WORDS[topic].split(), 5))
             date = f"2024-{rng.integers(1, 13):02}-15"
             rows.append((f"a{seed}-{author}", body, community, topic, date))
     return pd.DataFrame(rows, columns=["author", "body", "community", "topic", "date"])
@@ -46,7 +46,7 @@ def write_files(folder: Path) -> None:
 
     vectors = [
         " ".join([word, *map(str, centre)])
-        for words, centre in zip(_WORDS.values(), np.eye(len(_WORDS)), strict=True)
+        for words, centre in zip(WORDS.values(), np.eye(len(WORDS)), strict=True)
         for word in words.split()
     ]
     (folder / "glove.6B.300d.txt").write_text("\n".join(vectors))

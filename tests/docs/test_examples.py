@@ -5,8 +5,8 @@ import socket
 import keras
 import pytest
 
-from keras_llda.pretrained.sources import Source
-from keras_llda.tuning.search import Search
+from keras_llda.encoders.pretrained.sources import Source
+from keras_llda.procedure.tuning.search import Search
 from tests.docs import samples
 from tests.docs.examples import ROOT, ExampleError, find_examples, run_page
 from tests.presets import save_image_preset, save_text_preset
@@ -48,6 +48,8 @@ def _small_and_offline(tmp_path, monkeypatch, tiny_network):
     keras.utils.set_random_seed(0)
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Only 12 validation document")  # The samples are small.
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, files, tmp_path):
     shutil.copytree(files, tmp_path, dirs_exist_ok=True)
@@ -55,7 +57,9 @@ def test_the_examples_run(page, files, tmp_path):
 
 
 def test_examples_are_found_in_the_pages():
-    assert {"README.md", "own-encoder.md", "serving.md"} <= {page.name for page in PAGES}
+    assert {"README.md", "keras.md", "own-encoder.md", "serving.md"} <= {
+        page.name for page in PAGES
+    }
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import importlib
+import inspect
 import re
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import pytest
 
 import keras_llda
 from tests.docs.examples import ROOT
+
+pytestmark = pytest.mark.slow
 
 PUBLIC = ("classic", "datasets", "encoders", "layers", "objectives")
 
@@ -17,6 +20,12 @@ def read(path):
 
 def anchors(page):
     return set(re.findall(r' id="(.*?)"', read(page)))
+
+
+def anchor_of(module, name):
+    """A module's anchor is where it is defined, whatever the package calls it."""
+    member = getattr(module, name)
+    return member.__name__ if inspect.ismodule(member) else f"{module.__name__}.{name}"
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +49,8 @@ def test_the_site_fetches_nothing_from_other_hosts(site):
 
 def test_the_api_page_has_every_public_name(site):
     modules = [keras_llda, *(importlib.import_module(f"keras_llda.{name}") for name in PUBLIC)]
-    names = {f"{module.__name__}.{name}" for module in modules for name in module.__all__}
+    modules += [keras_llda.callbacks, keras_llda.optimizers]
+    names = {anchor_of(module, name) for module in modules for name in module.__all__}
     assert names - anchors(site / "api.html") <= {"keras_llda.__version__"}
     assert "keras_llda.TopicModel.fit" in anchors(site / "api.html")
     assert "_setting(" not in re.sub("<.*?>", "", read(site / "api.html"))

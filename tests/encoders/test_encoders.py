@@ -9,10 +9,10 @@ import pytest
 import tensorflow as tf
 from numpy.testing import assert_allclose
 
+from keras_llda.common.errors import InputError
 from keras_llda.data.batches import document_batches
 from keras_llda.data.corpus import Corpus
 from keras_llda.encoders import TextEncoder, VectorEncoder, WordEncoder
-from keras_llda.errors import InputError
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.objectives import Discriminative
 from tests import toys
@@ -146,6 +146,7 @@ for path in paths:
 """
 
 
+@pytest.mark.slow
 def test_vocabulary_and_predictions_survive_saving_in_a_process_with_an_ascii_locale(tmp_path):
     words = ["café", "机器", "😀", "हिन्दी", "red"]
     models = [
@@ -171,17 +172,21 @@ def test_vocabulary_and_predictions_survive_saving_in_a_process_with_an_ascii_lo
         assert_allclose(probabilities, expected, atol=1e-6)
 
 
+def features_of(encoder, vectors):
+    return encoder.features(Corpus.from_rows(vectors)).items(np.arange(len(vectors)))
+
+
 def test_only_dimensions_in_other_units_are_rescaled():
     spreads = [1e-4, 1, 1, 2, 1e4]
     vectors = floats(np.outer([-1, 1], spreads))
-    features = VectorEncoder.from_corpus(Corpus.from_rows(vectors), 2).features(vectors).numpy()
+    features = features_of(VectorEncoder.from_corpus(Corpus.from_rows(vectors), 2), vectors)
     assert_allclose(features.std(axis=0), [1 / 3, 1, 1, 2, 3, 0], atol=1e-5)
 
 
 def test_vectors_are_centred_and_a_constant_dimension_stays_0(rng, tmp_path):
     vectors = floats(rng.normal([5, -3, 7], [2, 10, 0], (50, 3)))
     encoder = VectorEncoder.from_corpus(Corpus.from_rows(vectors), 2, hidden_units=[4])
-    features = encoder.features(vectors).numpy()
+    features = features_of(encoder, vectors)
     assert_allclose(features.mean(axis=0), [0, 0, 0, 1], atol=1e-5)
     assert_allclose(features[:, 2], 0)
 

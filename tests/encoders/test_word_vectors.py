@@ -5,6 +5,7 @@ import pytest
 
 from keras_llda import InputError, TopicModel
 from keras_llda.encoders import read_word_vectors
+from tests.marks import slow
 from tests.planted import NAMES, planted, words_of
 
 LINES = "The 1 2\nthe 3 4\n, 0 0\nNew York 9 9\nStraße 5 6e-1 \n\nrare 7 8\nother 1 1\n"
@@ -46,7 +47,7 @@ def test_a_bad_file_is_named(tmp_path, content, message):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"epochs": 1}, {"start": "random", "hidden_units": [32], "epochs": 25}]
+    "settings", [{"epochs": 1}, slow({"start": "random", "hidden_units": [32], "epochs": 25})]
 )
 def test_words_that_training_never_saw_follow_their_neighbours(tmp_path, settings):
     rng, names = np.random.default_rng(0), NAMES[:3]

@@ -20,9 +20,9 @@ from keras_llda import Corpus, LogisticLDA, TopicModel, document_batches, item_b
 from keras_llda.classic import LDA, CountEncoder, GibbsSampler, VariationalEM
 from keras_llda.encoders import TextEncoder
 from keras_llda.objectives import Discriminative, Online, Variational
+from keras_llda.procedure import resuming
 from keras_llda.saving.checkpoints import CheckpointFolder
 from keras_llda.saving.folder import FORMAT_VERSION
-from keras_llda.training import resuming
 from tests import presets
 from tests.boards import boards
 from tests.planted import planted, with_vectors

@@ -12,13 +12,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 import keras_llda
-from keras_llda.encoders import vocabulary
 from keras_llda.saving.folder import FORMAT_VERSION
+from keras_llda.text import vocabulary
 from tests.formats import make
+from tests.marks import first_quick
 
 pytestmark = pytest.mark.parametrize(
     "stored",
-    [Path(__file__).with_name(str(version + 1)) for version in range(FORMAT_VERSION)],
+    first_quick(Path(__file__).with_name(str(version + 1)) for version in range(FORMAT_VERSION)),
     ids=lambda folder: f"format-{folder.name}",
 )
 
@@ -67,6 +68,7 @@ def test_further_training_of_a_stored_model(stored):
     assert model.evaluate(make.table(3))["document_accuracy"] > 0.8
 
 
+@pytest.mark.slow
 def test_a_checkpoint_with_more_terms_than_are_now_kept(stored, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(vocabulary, "MOST_WEIGHTS", 3 * 150)
     folder = shutil.copytree(stored / "checkpoint", tmp_path / "checkpoint")

@@ -10,18 +10,16 @@ import tensorflow as tf
 from PIL import Image
 from playwright.sync_api import expect
 
-from keras_llda import Corpus, LogisticLDA, TopicBoard, TopicModel, document_batches
+from keras_llda import Corpus, LogisticLDA, TopicBoard, TopicModel, TopicWarning, document_batches
 from keras_llda.encoders import PretrainedEncoder
-from keras_llda.inspection import thumbnails
+from keras_llda.inspection import examples
 from keras_llda.inspection.board import sheets
-from keras_llda.inspection.report import listing, pictures
+from keras_llda.inspection.report import listing
 from tests.boards import COLOURS, boards, write_folder
 from tests.drawings import encode
 from tests.inspection.test_report import case, open_view, walk_through
 from tests.inspection.test_tensorboard import THEMES, Run, fit, look, projected, texts
 from tests.presets import save_image_preset, save_text_preset
-
-pytestmark = pytest.mark.filterwarnings("ignore::keras_llda.TopicWarning")
 
 PHOTOS = {"image": "image", "group_by": "board", "label": "label", "verbose": False}
 ODD_FILE = "<img src=x onerror=alert(1)>.png"
@@ -95,6 +93,7 @@ def test_a_sheet_marks_only_what_context_changed():
     assert is_white == [True, False]
 
 
+@pytest.mark.slow
 def test_fine_tuning_logs_ungrouped_paths(image_preset, tmp_path):
     frame = boards(each=4)
     frame["image"] = [None, *write_folder(frame, tmp_path / "photos")[1:]]
@@ -119,8 +118,8 @@ class MeanColour(keras.layers.Layer):
 
 
 def test_with_an_own_encoder_each_image_is_read_once(tmp_path, monkeypatch):
-    read, real = [], thumbnails.read_image
-    monkeypatch.setattr(thumbnails, "read_image", lambda cell: read.append(cell) or real(cell))
+    read, real = [], examples.read_image
+    monkeypatch.setattr(examples, "read_image", lambda cell: read.append(cell) or real(cell))
     frame = boards(each=2)
     corpus = Corpus.from_rows(frame["image"], frame["board"])
     network = LogisticLDA(MeanColour(), 3, topic_names=["blue", "緑", "red"])
@@ -132,6 +131,7 @@ def test_with_an_own_encoder_each_image_is_read_once(tmp_path, monkeypatch):
     assert sorted(read) == sorted(frame["image"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["image", "text"])
 def test_a_callback_follows_a_pretrained_encoder_as_it_thaws(request, tmp_path, rng, kind):
     frame, preset = boards(each=2), request.getfixturevalue(f"{kind}_preset")
@@ -157,7 +157,8 @@ def test_the_report_shows_photographs_placeholders_and_names(model, tmp_path, vi
     paths = write_folder(frame, tmp_path)
     paths[2] = paths[2].rename(paths[2].with_name(ODD_FILE))
     paths[1].write_bytes(b"GIF89a")
-    made = case(model, frame.assign(image=[None, *paths[1:]]), item_label="item_label")
+    with pytest.warns(TopicWarning, match="Skipped 1 of 143 images"):
+        made = case(model, frame.assign(image=[None, *paths[1:]]), item_label="item_label")
     data = made.data
     images = {int(row): v and opened(base64.b64decode(v)) for row, v in data["pictures"].items()}
     assert images[1] is images[2] is None
@@ -183,9 +184,9 @@ def test_the_report_shows_photographs_placeholders_and_names(model, tmp_path, vi
     walk_through(visit(made.report, width=375))
 
 
+@pytest.mark.slow
 def test_thumbnails_are_bounded_in_number_and_size(model, rng, monkeypatch):
-    for module in (listing, pictures):
-        monkeypatch.setattr(module, "MOST_PICTURES", 100)
+    monkeypatch.setattr(listing, "MOST_PICTURES", 100)
     frame = boards(each=15, seed=2)
     noise = Image.fromarray(255 * rng.integers(2, size=(128, 128, 3), dtype=np.uint8))
     frame.loc[::4, "image"] = encode(noise)
@@ -197,6 +198,7 @@ def test_thumbnails_are_bounded_in_number_and_size(model, rng, monkeypatch):
     assert sum(topic["items"] for topic in data["topics"]) == 180
 
 
+@pytest.mark.slow
 def test_a_report_on_ungrouped_images_without_labels(image_preset, visit):
     frame = boards(each=4)[["image"]]
     found = TopicModel(encoder=image_preset, epochs=0, num_topics=3)
@@ -207,6 +209,9 @@ def test_a_report_on_ungrouped_images_without_labels(image_preset, visit):
     expect(tab.locator("#document-view img.picture")).to_be_visible()
 
 
+# The authors of a theme are copies of each other.
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Many classes have a single")
 @pytest.mark.parametrize("group_by", ["author", None])
 def test_a_sentence_encoders_texts_are_shown(text_preset, tmp_path, rng, visit, group_by):
     frame = texts(rng)

@@ -10,10 +10,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from keras_llda import InputError, TopicModel
-from keras_llda.inspection.report import Report, make_report, page
-
-pytestmark = pytest.mark.filterwarnings("ignore::keras_llda.TopicWarning")
+from keras_llda import InputError, TopicModel, TopicWarning
+from keras_llda.inspection.report import Report, page
 
 MARKUP = '</script><script>window.ran = 1</script><img src="x.png"> **bold** [a](b) {{ 7*7 }} <!--'
 ODD_NAME = "<b>sea</b> $x$ %{y} &lt;"
@@ -52,8 +50,7 @@ class Case(NamedTuple):
 
 
 def case(model, frame, label=None, item_label=None, date=None):
-    columns = model._fitted.label_columns(frame, label, item_label)
-    return Case(model, frame, make_report(model._fitted, frame, columns, date))
+    return Case(model, frame, model.report(frame, label=label, item_label=item_label, date=date))
 
 
 def posts(authors=45, each=6, length=4, seed=0):
@@ -120,7 +117,7 @@ def test_each_kind_of_table_gets_the_plots_that_it_allows(grouped, words, vector
 @pytest.mark.parametrize("name", ["grouped", "words", "vectors"])
 def test_documents_and_sizes_are_those_of_predict(name, request):
     tried = request.getfixturevalue(name)
-    predicted, names = tried.model.predict(tried.frame), tried.model._fitted.names
+    predicted, names = tried.model.predict(tried.frame), tried.model._trained.topics.merged_names
     numbers = topic_numbers(predicted["predicted_topic"], names)
     listed = sorted(tried.data["documents"], key=lambda document: document["number"])
     assert [document["topic"] for document in listed] == numbers.tolist()
@@ -153,7 +150,8 @@ def test_items_and_changes_are_those_of_predict_items(grouped):
 
 
 def test_scores_and_coherence_are_those_of_evaluate(grouped):
-    scores = grouped.model.evaluate(grouped.frame, item_label="own")
+    with pytest.warns(TopicWarning, match="no topic for the label.*poetry"):
+        scores = grouped.model.evaluate(grouped.frame, item_label="own")
     assert f"Documents 44 {41 / 44:.1%} {scores['document_macro_f1']:.3f}" in grouped.prose
     assert f"Items in context 270 {scores['item_accuracy']:.1%}" in grouped.prose
     assert f"Items alone 270 {scores['item_alone_accuracy']:.1%}" in grouped.prose
@@ -332,6 +330,7 @@ def test_a_notebook_shows_the_page_in_a_frame_of_its_own(vectors, visit):
     assert "#" not in tab.url
 
 
+@pytest.mark.slow
 def test_topics_keep_their_numbers_and_their_words_their_spelling():
     texts = ["Straße Brücke", "orbit rocket", "whale coral", "bread soup"] * 20
     model = TopicModel(num_topics=4, epochs=0).fit(texts, verbose=False)

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
 from keras_llda.inspection.report.dates import Precision, read_dates
-from keras_llda.inspection.report.timeline import make_timeline
+from keras_llda.inspection.report.timeline import Timeline
 
 
 def read(cells, dtype=object):
@@ -19,7 +19,7 @@ def hours(dates):
 
 def timeline(cells, topics=None):
     topics = np.zeros(len(cells), int) if topics is None else np.array(topics)
-    return make_timeline(read(cells), topics, 2)
+    return Timeline(read(cells), topics, 2)
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
 from keras_llda.inspection.report import Report, check_report_path
-from keras_llda.inspection.report.plots.style import ticks
+from keras_llda.inspection.report.figures import ticks
 from keras_llda.inspection.report.similarity import map_positions
 from keras_llda.inspection.report.spans import WordFinder
 

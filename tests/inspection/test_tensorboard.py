@@ -33,6 +33,7 @@ from keras_llda.inspection.tensorboard import TopicBoard, check_log_dir, log_tri
 from keras_llda.models.mlp import MajorityVote
 from keras_llda.objectives import Discriminative, Online, Variational
 from tests import toys
+from tests.marks import slow
 
 THEMES = {
     "fruit": ["apple", "banana", "cherry", "grape", "lemon", "mango"],
@@ -267,6 +268,7 @@ def test_hostile_text_stays_text(tmp_path):
     assert softmax(points, axis=1).max(axis=1) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_logging_leaves_a_lazily_built_model_as_it_would_be(tmp_path, rng):
     frame = texts(rng, 30)
     corpus = Corpus.from_rows([*frame["text"], "", "\ud800"], [*frame["author"] % 9, 0, 0])
@@ -302,7 +304,7 @@ def test_a_new_fit_is_a_new_run_unless_it_resumes(tmp_path, rng):
     }
 
 
-@pytest.mark.parametrize("columns", [{}, {"group_by": "author"}])
+@pytest.mark.parametrize("columns", [{}, slow({"group_by": "author"})])
 def test_topic_model_logs_both_runs_and_trains_the_same(tmp_path, rng, columns):
     frame, options = texts(rng), {"text": "text", "label": "label", "verbose": False, **columns}
     if columns:  # Without a number, a theme's authors would be copies of each other.
@@ -335,6 +337,7 @@ def test_the_sample_is_fixed_and_bounded(rng):
     np.testing.assert_array_equal(first.corpus.items, corpus.items[first.corpus.rows])
 
 
+@pytest.mark.slow
 def test_replicas_count_rows_once_and_only_the_chief_writes(tmp_path, rng, strategy, monkeypatch):
     corpus = vector_corpus(rng)
     with strategy.scope():

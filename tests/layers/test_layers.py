@@ -5,7 +5,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
 from keras_llda.layers import DocumentBeliefs, DocumentMemory, ItemBeliefs, JensenRegularizer
 from keras_llda.layers.calibration import Calibration
 from keras_llda.ops.beliefs import Beliefs

@@ -7,12 +7,13 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score
 
+from keras_llda.common.errors import InputError
 from keras_llda.data.batches import document_batches, item_batches
 from keras_llda.data.corpus import Corpus
-from keras_llda.errors import InputError
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.objectives import Discriminative, Online, Variational
 from tests import toys
+from tests.marks import first_quick, slow
 from tests.toys import DIMENSIONS, TOPICS, assert_same_weights, floats
 
 QUIET = {"verbose": 0, "shuffle": False}
@@ -22,13 +23,15 @@ def topics(model, items):
     return np.argmax(model(items)["document_probabilities"], axis=1)
 
 
-@pytest.mark.parametrize("name", toys.OBJECTIVES)
+@pytest.mark.parametrize("name", first_quick(toys.OBJECTIVES))
 def test_fit_on_arrays_learns_and_resumes_exactly_from_a_saved_file(rng, tmp_path, name):
     items, labels = toys.planted_vectors(rng, noise=0.4)
     x, some_labels = toys.with_ids(items), np.where(np.arange(24) < 18, labels, -1)
     # Wider than the number of topics, and not built: the head appears during the first step.
     encoder = keras.layers.Dense(8, activation="tanh")
-    model = LogisticLDA(encoder, TOPICS, toys.objective(name, 24), iterations=1, concentration=0.3)
+    # Keras does not save the state of a dropout layer's random numbers.
+    settings = {"iterations": 1, "concentration": 0.3, "item_dropout": 0.0}
+    model = LogisticLDA(encoder, TOPICS, toys.objective(name, 24), **settings)
     rate = keras.optimizers.schedules.ExponentialDecay(0.05, 10, 0.9)
     model.compile(keras.optimizers.Adam(rate), metrics=["accuracy"])
     history = model.fit(x, some_labels, batch_size=8, epochs=6, **QUIET).history
@@ -48,7 +51,7 @@ def test_fit_on_arrays_learns_and_resumes_exactly_from_a_saved_file(rng, tmp_pat
     assert_same_weights(loaded.get_weights(), model.get_weights())
 
 
-@pytest.mark.parametrize("name", ["online", "variational"])
+@pytest.mark.parametrize("name", [slow("online"), "variational"])
 def test_planted_topics_are_recovered_without_labels(rng, name):
     truth = np.arange(90) % TOPICS
     # Each topic owns 8 words, and a fifth of a document's words are drawn from all 24.
@@ -68,6 +71,24 @@ def test_planted_topics_are_recovered_without_labels(rng, name):
     word_topics = model.encoder.embeddings.numpy().argmax(axis=1)
     # This allows one misplaced word in 24.
     assert adjusted_rand_score(np.arange(24) // 8, word_topics) > 0.85
+
+
+@pytest.mark.parametrize("name", [slow("online"), "variational"])
+def test_the_defaults_do_not_collapse_without_labels(rng, name):
+    truth = np.arange(200) % 5
+    vectors = floats(2 * np.eye(12)[truth.repeat(10)] + rng.normal(0.5, 0.7, size=(2000, 12)))
+    corpus = Corpus.from_rows(vectors, np.arange(2000) // 10)
+    if name == "online":
+        objective, batches = Online(200), item_batches(corpus)
+    else:
+        objective, batches = None, document_batches(corpus, 25, shuffle=True)
+    model = LogisticLDA(keras.layers.Dense(64, activation="relu"), 5, objective)
+    model.compile()
+    model.fit(batches.repeat(75), **QUIET)
+
+    found = topics(model, vectors.reshape(200, 10, 12))
+    assert np.bincount(found).max() < 100
+    assert adjusted_rand_score(truth, found) > 0.6
 
 
 def test_item_labels_alone_train_a_convolutional_encoder_from_a_dataset(rng):
@@ -133,7 +154,7 @@ def test_the_encoders_penalties_join_the_loss_once_a_step(rng):
     assert_allclose(logs["loss"] - logs["document_loss"], penalty, rtol=1e-5)
 
 
-@pytest.mark.parametrize("name", toys.OBJECTIVES)
+@pytest.mark.parametrize("name", first_quick(toys.OBJECTIVES))
 def test_mixed_bfloat16_keeps_beliefs_and_statistics_in_float32(rng, tmp_path, name):
     items, labels = toys.planted_vectors(rng, noise=0.3)
     keras.config.set_dtype_policy("mixed_bfloat16")
@@ -153,6 +174,7 @@ def test_mixed_bfloat16_keeps_beliefs_and_statistics_in_float32(rng, tmp_path, n
     assert_same_weights(loaded(items).values(), outputs.values(), atol=0)
 
 
+@pytest.mark.slow
 def test_xla_takes_the_same_step(rng):
     items, labels = toys.planted_vectors(rng, documents=4)
     x = toys.with_ids(items) | {"weights": floats(rng.integers(2, size=(4, 5)))}
@@ -232,7 +254,7 @@ ITEMS = np.ones((2, 5, DIMENSIONS), np.float32)
         ((ITEMS, {"label": [0, 1]}), "y may hold"),
         ((ITEMS[:, 0, 0],), "items must be shaped"),
         ((ITEMS[..., None],), "one vector an item"),
-        ((ITEMS, [0, 1], [1.0, 1.0]), "sample_weight"),
+        ((ITEMS, [0, 1], [1.0, 1.0, 1.0]), "sample_weight must be shaped"),
         ((ITEMS, np.eye(TOPICS)[:2]), "labels must be shaped"),
         ((ITEMS, np.array(["a", "b"])), "labels must be numbers"),
         ((ITEMS, {"item_labels": [0, 1]}), "item_labels must be shaped"),

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
 from keras_llda.models.mlp import ItemCrossEntropy, MajorityVote
 from tests import oracle, toys
 from tests.toys import floats, linear_model

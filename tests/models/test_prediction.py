@@ -5,10 +5,10 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
+from keras_llda.common.errors import InputError
 from keras_llda.data.batches import document_batches
 from keras_llda.data.corpus import Corpus
 from keras_llda.encoders import VectorEncoder
-from keras_llda.errors import InputError
 from keras_llda.models.logistic_lda import LogisticLDA
 from tests import oracle, toys
 from tests.toys import floats, linear_model

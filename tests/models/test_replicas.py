@@ -11,12 +11,14 @@ def train(strategy, name, batches):
     with strategy.scope():
         keras.utils.set_random_seed(0)
         encoder = keras.layers.Dense(5, kernel_regularizer=keras.regularizers.L2(0.01))
-        model = LogisticLDA(encoder, toys.TOPICS, toys.objective(name, 5), iterations=1)
+        objective = toys.objective(name, 5)
+        model = LogisticLDA(encoder, toys.TOPICS, objective, iterations=1, item_dropout=0.0)
         # Unlike Adam's, its steps show a gradient that is scaled wrongly.
         model.compile(keras.optimizers.SGD(0.3, momentum=0.5), metrics=["accuracy"])
     return model, model.fit(batches, epochs=2, shuffle=False, verbose=0).history
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", toys.OBJECTIVES)
 def test_two_replicas_train_as_one_device(rng, strategy, name):
     items, _ = toys.planted_vectors(rng, documents=12, items=4)

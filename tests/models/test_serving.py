@@ -10,8 +10,8 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 from tensorflow.core.protobuf import saved_model_pb2
 
+from keras_llda.common.errors import InputError
 from keras_llda.encoders import TextEncoder, VectorEncoder, WordEncoder
-from keras_llda.errors import InputError
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.models.mlp import MajorityVote
 from keras_llda.models.serving import export_model

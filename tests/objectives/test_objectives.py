@@ -1,5 +1,7 @@
 """One eager training step of each objective, against the same step by hand."""
 
+import functools
+
 import keras
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
 from keras_llda.objectives import Discriminative, Online, Variational
 from tests import oracle, toys
 from tests.toys import floats, linear_model
@@ -68,6 +70,21 @@ def test_online_evaluates_as_variational_and_keeps_its_statistics(kernel, x):
     online, variational = (float(model.test_step((x, [1, -1]))["loss"]) for model in models)
     assert online == variational > 0
     toys.assert_same_weights(models[0].get_weights(), before, atol=0)
+
+
+@pytest.mark.parametrize("make", [Variational, functools.partial(Online, 2)])
+def test_the_defaults_follow_each_documents_label(kernel, x, make):
+    x |= {"document_id": [0, 1], "document_size": [3, 3]}
+
+    def change(sample_weight, **settings):
+        model = linear_model(kernel, make(**settings))
+        # At the prior, the regulariser would have no gradient.
+        model.objective.regularizer.usage.assign([0.5, 0.2, 0.3])
+        return step(model, x, [1, -1], floats(sample_weight))[0] - kernel
+
+    labelled = change([1, 0], label_weight=200.0, balance=1.0)
+    unlabelled = change([0, 1], label_weight=1.0, balance=10.0)
+    assert_allclose(change([1, 1]), labelled + unlabelled, atol=1e-5)
 
 
 def test_online_says_what_a_batch_lacks(kernel, x):

@@ -1,6 +1,6 @@
 import pytest
 
-from keras_llda.pretrained import load_backbone
+from keras_llda.encoders.pretrained import load_backbone
 from tests.presets import save_image_preset, save_text_preset
 
 

@@ -10,9 +10,12 @@ import pytest
 import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 
-from keras_llda.errors import InputError
+from keras_llda import Corpus
+from keras_llda.common.errors import InputError
+from keras_llda.encoders import PretrainedEncoder
+from keras_llda.encoders.pretrained import load_backbone
 from keras_llda.models.logistic_lda import LogisticLDA
-from keras_llda.pretrained import load_backbone
+from tests.boards import boards
 from tests.drawings import FORMS, draw, encode, turned
 from tests.presets import MAX_LENGTH, VOCABULARY, save_image_preset, save_text_preset
 
@@ -82,8 +85,21 @@ def test_takes_any_number_of_strings_and_nothing_else(request, name, width):
     assert backbone([]).shape == (0, width)
     assert backbone(keras.Input((), dtype="string")).shape == (None, width)
     assert not backbone.trainable_weights
+    assert not any(weight.trainable for weight in backbone.weights)
     with pytest.raises(InputError, match="vector of strings"):
         backbone(tf.zeros([2]))
+
+
+def test_a_model_trains_only_the_head_until_the_backbone_is_unfrozen(image_preset):
+    def paths(weights):
+        return {weight.path for weight in weights}
+
+    corpus = Corpus.from_rows(boards(each=2)["image"])
+    encoder = PretrainedEncoder.from_images(corpus, 3, name=image_preset)
+    model = LogisticLDA(encoder, 3)
+    assert paths(model.trainable_weights) == paths(encoder.head.trainable_weights)
+    encoder.backbone.trainable = True
+    assert paths(model.trainable_weights) > paths(encoder.head.trainable_weights)
 
 
 def test_a_frozen_backbone_drops_nothing_out(text_backbone):
@@ -102,6 +118,7 @@ def test_mixed_precision_does_not_change_the_vectors(text_backbone, text_preset)
     assert {layer.compute_dtype for layer in copy.network._flatten_layers()} <= {"float32", "int32"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["Bert", "ResNet", "DINOV2"])
 def test_fine_tunes_after_a_reload_and_keeps_what_it_learnt(tmp_path, family, rng, recwarn):
     def reloaded(model):
@@ -131,6 +148,7 @@ def test_fine_tunes_after_a_reload_and_keeps_what_it_learnt(tmp_path, family, rn
     assert_allclose(again(items[0]), tuned(items[0]), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_every_family_reloads_and_serves_in_a_fresh_process(tmp_path, rng):
     requests, expected = {}, {}
     for family in [*TEXT_FAMILIES, "ResNet"]:

@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from keras_llda.errors import InputError, TopicWarning
-from keras_llda.pretrained import embed
-from keras_llda.pretrained.cache import VectorCache
-
-pytestmark = pytest.mark.filterwarnings("error::keras_llda.errors.TopicWarning")
+from keras_llda.common.errors import InputError, TopicWarning
+from keras_llda.encoders.pretrained import embed
+from keras_llda.encoders.pretrained.cache import VectorCache
 
 
 @pytest.fixture(autouse=True)

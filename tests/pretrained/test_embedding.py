@@ -11,9 +11,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from keras_llda.errors import InputError, TopicWarning
-from keras_llda.pretrained import embed, embedding, load_backbone
-from keras_llda.pretrained.cache import VectorCache, cache_folder
+from keras_llda.common.errors import InputError, TopicWarning
+from keras_llda.encoders.pretrained import embed, embedding, load_backbone
+from keras_llda.encoders.pretrained.cache import VectorCache
+from keras_llda.encoders.pretrained.cache_file import cache_folder
 from tests.drawings import HEIC, HUGE, TRUNCATED, draw, encode
 
 TEXTS = ["star", "gene cell gene cell", "", "star", "galaxy", "cell star cell star"]

@@ -12,9 +12,9 @@ import pytest
 from keras_hub.src.utils import preset_utils
 from numpy.testing import assert_allclose
 
-from keras_llda.errors import InputError
-from keras_llda.pretrained import load_backbone
-from keras_llda.pretrained.image_loading import _cubic_weights
+from keras_llda.common.errors import InputError
+from keras_llda.encoders.pretrained import load_backbone
+from keras_llda.encoders.pretrained.image_loading import _cubic_weights
 from tests.presets import save_sentence_transformer
 
 TIMM = {"input_size": [3, 16, 16], "crop_pct": 0.8, "interpolation": "bicubic"}
@@ -231,10 +231,11 @@ def test_downloads_only_what_it_needs_and_then_works_offline(tmp_path, hubs):
     assert online.fingerprint() == offline.fingerprint()
 
 
+@pytest.mark.slow
 def test_keras_hub_is_needed_only_to_load_a_model():
     script = (
         "import sys; sys.modules['keras_hub'] = None\n"
-        "from keras_llda.pretrained import load_backbone\n"
+        "from keras_llda.encoders.pretrained import load_backbone\n"
         "load_backbone('resnet_18_imagenet', 'image')"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

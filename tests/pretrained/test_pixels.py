@@ -6,7 +6,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from keras_llda.pretrained.pixels import decode, resize
+from keras_llda.encoders.pretrained.pixels import decode, resize
 from tests.drawings import FORMS, HEIC, HUGE, TRUNCATED, as_pillow_sees, draw, encode, turned
 
 
@@ -76,6 +76,7 @@ def test_resizes_and_crops_as_pillow_does(interpolation, resize_to, rounds, resi
     assert_allclose(pixels, np.asarray(expected), atol=1.5)
 
 
+@pytest.mark.slow
 def test_a_very_thin_image_is_not_enlarged_whole():
     line = tf.fill([1, 1_000_000, 3], tf.constant(9, tf.uint8))
     assert_allclose(resize(line, (224, 224), 256, "bicubic"), np.full((224, 224, 3), 9), atol=0.01)

@@ -14,9 +14,8 @@ from PIL import Image
 import keras_llda
 from keras_llda import InputError, TopicModel, TopicWarning
 from keras_llda.cli.main import main
-from keras_llda.encoders import pretrained
-from keras_llda.pretrained import Backbone
-from keras_llda.streamed import whole_table
+from keras_llda.data import small_images
+from keras_llda.encoders.pretrained import Backbone
 from tests.boards import boards, write_folder
 from tests.presets import WORDS
 
@@ -70,6 +69,7 @@ def test_a_second_training_encodes_nothing(image_preset, monkeypatch):
     TopicModel(encoder=image_preset, epochs=0, num_topics=3).fit(boards(), image="image")
 
 
+@pytest.mark.slow
 def test_a_folder_of_images_is_data(image_preset, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_folder(boards(), tmp_path / "photos")
@@ -111,22 +111,23 @@ def test_paths_are_found_beside_their_table_and_gaps_take_their_boards_topic(mod
 
 
 def test_scores_come_from_the_originals_of_images_that_are_kept_small(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(pretrained, "_LARGE_IMAGE_BYTES", 10)
-    monkeypatch.setattr(pretrained, "_SMALL_IMAGE_SIDE", 2)
+    monkeypatch.setattr(small_images, "_LARGE_IMAGE_BYTES", 10)
+    monkeypatch.setattr(small_images, "_SMALL_IMAGE_SIDE", 2)
     frame, path = boards(seed=1), tmp_path / "photos.parquet"
     frame.to_parquet(path)
-    kept = whole_table(model._fitted, path)["image"]
+    kept = model._reader().frame(path)["image"]
     assert {Image.open(io.BytesIO(image)).size for image in kept} == {(2, 2)}
     scores = (model.evaluate(table, item_label="item_label") for table in (path, frame))
     assert next(scores) == pytest.approx(next(scores), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_images_stream_and_the_sample_keeps_small_copies(image_preset, tmp_path, monkeypatch):
-    monkeypatch.setattr(pretrained, "_LARGE_IMAGE_BYTES", 10)
+    monkeypatch.setattr(small_images, "_LARGE_IMAGE_BYTES", 10)
     boards(each=20).to_parquet(tmp_path / "photos.parquet")
     streamed = TopicModel(encoder=image_preset, epochs=1, sample_size=1500)
     streamed.fit(tmp_path / "photos.parquet", **PHOTOS)
-    assert streamed._fitted.topics.label_counts == [20] * 3
+    assert streamed._trained.topics.label_counts == [20] * 3
     assert streamed.evaluate(boards(seed=1))["document_accuracy"] > 0.9
     streamed.partial_fit(boards(seed=2))
     assert streamed.evaluate(boards(seed=1))["document_accuracy"] > 0.9
@@ -136,6 +137,9 @@ def test_images_stream_and_the_sample_keeps_small_copies(image_preset, tmp_path,
         )
 
 
+# The texts of a class are near copies of each other.
+@pytest.mark.filterwarnings("ignore:Many classes have a single")
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["image", "text"])
 def test_fine_tuning_changes_the_network_and_is_saved(image_preset, text_preset, tmp_path, kind):
     preset, frame, columns = image_preset, boards(), PHOTOS
@@ -147,7 +151,11 @@ def test_fine_tuning_changes_the_network_and_is_saved(image_preset, text_preset,
     tuned.save(tmp_path / "model")
     loaded = keras_llda.load(tmp_path / "model")
     prints = [m.network.encoder.backbone.fingerprint() for m in (tuned, loaded)]
-    assert prints[0] == prints[1] != keras_llda.pretrained.load_backbone(preset, kind).fingerprint()
+    assert (
+        prints[0]
+        == prints[1]
+        != keras_llda.encoders.pretrained.load_backbone(preset, kind).fingerprint()
+    )
     assert loaded.evaluate(frame)["document_accuracy"] > 0.9
 
 
@@ -161,6 +169,9 @@ def two_kinds_of_evidence(seed):
     return pd.DataFrame(rows, columns=["author", "text", "label"])
 
 
+@pytest.mark.slow
+# In groups it gets every document right, but gives their items only two of the four topics.
+@pytest.mark.filterwarnings("ignore:Next to nothing belongs to 2")
 @pytest.mark.parametrize("group_by", ["author", None])
 def test_a_sentence_encoder_and_the_terms_each_add_what_the_other_misses(
     text_preset, tmp_path, group_by
@@ -169,7 +180,9 @@ def test_a_sentence_encoder_and_the_terms_each_add_what_the_other_misses(
     frame.to_csv(tmp_path / "texts.csv")
     settings = {"vocabulary": ["north", "south"], "epochs": 1, "sample_size": 300}
     columns = TEXTS | {"group_by": group_by}
-    assert TopicModel(**settings).fit(frame, **columns).evaluate(test)["document_accuracy"] <= 0.5
+    with pytest.warns(TopicWarning):  # It is told that it has learnt little.
+        terms_alone = TopicModel(**settings).fit(frame, **columns)
+    assert terms_alone.evaluate(test)["document_accuracy"] <= 0.5
     joined = TopicModel(encoder=text_preset, **settings).fit(tmp_path / "texts.csv", **columns)
     assert joined.evaluate(test)["document_accuracy"] == 1
 
@@ -185,7 +198,7 @@ def test_a_sentence_encoder_and_the_terms_each_add_what_the_other_misses(
         ({"fine_tune": True}, {"text": "label"}, "needs a pretrained network"),
         ({"encoder": "hf://a/b"}, {"vector": "label"}, "encoded already"),
         ({"encoder": "glove.txt"}, {"image": "image"}, "those need texts"),
-        ({"encoder": object()}, {"image": "image"}, "use LogisticLDA"),
+        ({"encoder": object()}, {"image": "image"}, "a path or a Keras layer"),
     ],
 )
 def test_a_setting_that_does_not_fit_is_named(settings, columns, message):

@@ -14,6 +14,7 @@ import pytest
 
 import keras_llda
 from keras_llda import InputError, TopicModel
+from tests.marks import slow
 from tests.planted import planted
 
 TEST = planted(seed=1)
@@ -38,6 +39,7 @@ def folder(saved, tmp_path):
     return shutil.copytree(saved, tmp_path / "model")
 
 
+@pytest.mark.slow
 def test_a_new_process_predicts_and_serves_the_same(model, saved, tmp_path):
     TEST.to_parquet(tmp_path / "test.parquet")
     script = (
@@ -145,7 +147,7 @@ def test_a_pickle_among_the_counts_is_not_run(folder, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize(("write", "room"), [("save", 100), ("save", 20_000), ("export", 100)])
+@pytest.mark.parametrize(("write", "room"), [("save", 100), ("save", 20_000), slow("export", 100)])
 def test_a_full_disk_leaves_the_old_model(model, tmp_path, write, room):
     def contents():
         return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}

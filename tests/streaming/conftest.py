@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from keras_llda.data import chunking
+from keras_llda.tables import chunking
 
 
 @pytest.fixture

@@ -4,15 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from keras_llda.data.columns import Columns
+from keras_llda.common.errors import InputError, TopicWarning
+from keras_llda.common.settings import Settings
+from keras_llda.data.reading import read_documents
+from keras_llda.data.streaming import spool
 from keras_llda.encoders import TextEncoder, VectorEncoder, WordEncoder
-from keras_llda.encoders.pretrained import Embedder
-from keras_llda.errors import InputError, TopicWarning
-from keras_llda.pretrained import load_backbone
-from keras_llda.settings import Settings
-from keras_llda.streaming import spool
-from keras_llda.streaming.table import read_training_table
+from keras_llda.encoders.pretrained import load_backbone
+from keras_llda.procedure.training_data import read_training_data
+from keras_llda.tables.columns import Columns, as_source
 from tests.boards import boards, write_folder
+from tests.marks import slow
 from tests.planted import few_labels, planted, with_vectors
 from tests.presets import save_image_preset
 
@@ -20,16 +21,22 @@ GROUPED = Columns(text="text", group_by="author", label="label", item_label="ite
 
 
 def read(source, columns=GROUPED, size=200):
-    return read_training_table(source, columns, Settings(sample_size=size))
+    source = as_source(source, columns.shards)
+    return read_documents(source, columns, Settings(sample_size=size), new_folder=None)
+
+
+def fingerprint(source, columns, settings, backbone=None):
+    source = as_source(source, columns.shards)
+    return read_training_data(source, columns, settings, backbone, new_folder=None).fingerprint
 
 
 def test_shards_that_fit_are_read_as_one_table(scatter):
     folder, frame = scatter(few_labels(planted()))
     streamed, whole = read(folder, size=360), read(frame)
-    assert streamed.census is None
+    assert not streamed.is_streamed
     assert streamed.classes == whole.classes
-    for name, values in vars(whole.raw).items():
-        np.testing.assert_array_equal(getattr(streamed.raw, name), values)
+    for name, values in vars(whole.sample).items():
+        np.testing.assert_array_equal(getattr(streamed.sample, name), values)
 
 
 def test_the_sample_is_bounded_and_holds_whole_documents_and_every_label(scatter):
@@ -37,29 +44,29 @@ def test_the_sample_is_bounded_and_holds_whole_documents_and_every_label(scatter
     # One row is enough to label a document, in whichever shard it lands.
     frame["label"] = frame["label"].where(~frame["author"].duplicated())
     folder, frame = scatter(frame.assign(item_label=np.where(frame.index == 7, "rare", None)))
-    table, whole = read(folder), read(frame).raw
-    assert 200 <= len(table.raw.rows) <= 210
+    table, whole = read(folder), read(frame).sample
+    assert 200 <= len(table.sample.rows) <= 210
     assert table.classes.names == ["birds", "cars", "food", "rare"]
     assert table.census.label_counts.tolist() == [2, 2, 2, 1]
-    assert np.bincount(table.raw.labels + 1)[1:].tolist() == [2, 2, 2]
-    assert (table.raw.item_labels == 3).sum() == 1
+    assert np.bincount(table.sample.labels + 1)[1:].tolist() == [2, 2, 2]
+    assert (table.sample.item_labels == 3).sum() == 1
     expected = whole.subset(table.numbers)
-    assert table.raw.items.tolist() == expected.items.tolist()
-    assert table.raw.rows.tolist() == expected.rows.tolist()
+    assert table.sample.items.tolist() == expected.items.tolist()
+    assert table.sample.rows.tolist() == expected.rows.tolist()
 
 
 def test_a_huge_document_is_thinned_and_leaves_room_for_the_others(scatter):
     frame = planted((500, 20))
     frame.loc[frame["label"] == "birds", "author"] = "prolific"
     table = read(scatter(frame)[0], size=400)
-    assert table.raw.num_documents == 21
-    assert 250 < table.raw.sizes.max() <= 320
+    assert table.sample.num_documents == 21
+    assert 250 < table.sample.sizes.max() <= 320
 
 
 def test_long_texts_count_as_several_rows(scatter):
     frame = planted((50, 50), items=1, length=500)
     table = read(scatter(frame)[0], Columns(text="text"), size=100)
-    assert 100 * 1024 <= sum(map(len, table.raw.items)) < 105 * 1024
+    assert 100 * 1024 <= sum(map(len, table.sample.items)) < 105 * 1024
 
 
 @pytest.mark.parametrize("files", [2, 128])
@@ -79,9 +86,9 @@ def test_the_spool_holds_each_item_once_in_bounded_parts(
         WordEncoder: Columns(text="text", label="label"),
         VectorEncoder: Columns(vector="vector", group_by="author", label="label"),
     }[kind]
-    table, whole = read(folder, columns), read(frame, columns).raw
+    table, whole = read(folder, columns), read(frame, columns).sample
     encoder = kind.from_corpus(whole, 3)
-    stored = spool.Spool(table.census, encoder.prepare, tmp_path, 80, seed=0)
+    stored = spool.Spool(table.census, table.sample, encoder.prepare, tmp_path, 80, seed=0)
     parts = [stored.part(number) for number in range(stored.num_parts)]
 
     def items(corpus, ids):
@@ -103,7 +110,7 @@ def test_one_id_may_be_spelt_as_each_format_does(scatter):
     with pytest.warns(TopicWarning, match="9 row.s. have no 'author'") as notices:
         table = read(scatter(frame)[0], Columns(text="text", group_by="author"))
     assert len(notices) == 1
-    assert table.raw.num_documents == 9 + 2
+    assert table.sample.num_documents == 9 + 2
 
 
 def test_mistakes_name_their_file_and_row(tmp_path):
@@ -121,26 +128,26 @@ def test_shards_may_begin_without_any_vector(tmp_path):
     with pytest.raises(InputError, match="holds no vectors"):
         read(tmp_path, Columns(vector="vector"))
     (tmp_path / "b.csv").write_text("id,vector\n2,1 2\n")
-    raw = read(tmp_path, Columns(vector="vector")).raw
+    raw = read(tmp_path, Columns(vector="vector")).sample
     assert (raw.items.tolist(), raw.weights.tolist()) == ([[0, 0], [1, 2]], [0, 1])
 
 
-@pytest.mark.parametrize("sample_size", [100, 1000])
+@pytest.mark.parametrize("sample_size", [100, slow(1000)])
 def test_the_fingerprint_follows_what_the_image_files_hold(tmp_path, sample_size, monkeypatch):
     monkeypatch.setenv("KERAS_LLDA_CACHE", str(tmp_path / "cache"))
     paths = write_folder(boards(each=15), tmp_path / "images")
     pd.DataFrame({"image": list(map(str, paths))}).to_csv(tmp_path / "table.csv")
-    embed = Embedder(load_backbone(str(save_image_preset(tmp_path / "network")), "image"))
+    backbone = load_backbone(str(save_image_preset(tmp_path / "network")), "image")
     arguments = tmp_path / "table.csv", Columns(image="image"), Settings(sample_size=sample_size)
-    before = read_training_table(*arguments, embed).fingerprint()
-    assert read_training_table(*arguments, embed).fingerprint() == before
+    before = fingerprint(*arguments, backbone)
+    assert fingerprint(*arguments, backbone) == before
     paths[-1].write_bytes(paths[0].read_bytes())
-    assert read_training_table(*arguments, embed).fingerprint() != before
+    assert fingerprint(*arguments, backbone) != before
 
 
 def test_the_fingerprint_follows_what_the_word_vectors_hold(tmp_path):
     found, settings = [], Settings(encoder=str(tmp_path / "vectors.txt"))
     for line in ("a 1 2", "a 1 2", "a 1 3"):
         (tmp_path / "vectors.txt").write_text(line)
-        found.append(read_training_table(planted(), GROUPED, settings).fingerprint())
+        found.append(fingerprint(planted(), GROUPED, settings))
     assert found[0] == found[1] != found[2]

@@ -1,14 +1,17 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
 from pandas.testing import assert_frame_equal
 
-from keras_llda import InputError, TopicModel
+from keras_llda import InputError, TopicModel, TopicWarning
 from keras_llda.data import padding
-from keras_llda.data.tables import read_table
-from keras_llda.training import scattered
+from keras_llda.inference import scattered
+from tests.marks import slow
 from tests.planted import few_labels, long_texts, planted, with_vectors
+from tests.table_files import read_table
 
 GROUPED = {"text": "text", "group_by": "author"}
 
@@ -28,8 +31,8 @@ def with_gaps(frame, column):
     ("settings", "columns", "make"),
     [
         ({}, GROUPED, planted),
-        ({"model": "mlp"}, GROUPED, planted),
-        (
+        slow({"model": "mlp"}, GROUPED, planted),
+        slow(
             {"iterations": 0},
             {"vector": "vector", "group_by": "author"},
             lambda **k: vectors(planted(**k)),
@@ -47,15 +50,14 @@ def test_scattered_shards_get_the_answers_of_one_table(
         expected = predict(frame, distribution=True)
         assert_frame_equal(predict(folder, distribution=True), expected, atol=1e-5)
         output = tmp_path / f"{level}.parquet"
-        assert model.predict_to_file(folder, output, level=level, distribution=True) == len(
-            expected
-        )
+        with pytest.warns(TopicWarning, match="have no topic"):
+            count = model.predict_to_file(folder, output, level=level, distribution=True)
+        assert count == len(expected)
         assert_frame_equal(read_table(output), expected, atol=1e-5, check_dtype=False)
 
 
-def test_a_document_too_large_for_a_batch_gets_the_same_answers(monkeypatch):
-    model = TopicModel(epochs=0).fit(planted(), label="label", **GROUPED)
-    frame = planted(seed=1)
+def test_a_document_too_large_for_a_batch_gets_the_same_answers(planted_model, monkeypatch):
+    model, frame = planted_model, planted(seed=1)
     frame.loc[frame.index % 3 == 0, "author"] = "prolific"
     expected = model.predict_items(frame, distribution=True)
     monkeypatch.setattr(padding, "MOST_CELLS", 128)
@@ -67,25 +69,30 @@ def hard(authors, seed=0):
     return planted((authors,) * 4, items=2, length=4, signal=0.35, stray=0, seed=seed)
 
 
+@pytest.fixture(scope="module")
+def hard_scores():
+    """Returns a test table, and the accuracy on it after a sample's worth of rows and after all."""
+    test = hard(500, seed=1)
+    models = (TopicModel(epochs=0).fit(hard(n), label="label", **GROUPED) for n in (25, 300))
+    return test, *(model.evaluate(test)["document_accuracy"] for model in models)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{"epochs": 0}, {}, {"objective": "online", "epochs": 1}])
 def test_streamed_training_learns_from_all_rows_and_not_just_the_sample(
-    scatter, tmp_path, settings
+    scatter, tmp_path, hard_scores, settings
 ):
-    folder, frame = scatter(hard(300))
+    folder, _ = scatter(hard(300))
     options = {"label": "label", **GROUPED}
     streamed = TopicModel(sample_size=200, **settings).fit(
         folder, checkpoint_dir=tmp_path / "c", **options
     )
-    small = TopicModel(epochs=0).fit(hard(25), **options)
-    whole = TopicModel(epochs=0).fit(frame, **options)
-    test = hard(500, seed=1)
-    streamed_score, small_score, whole_score = (
-        model.evaluate(test)["document_accuracy"] for model in (streamed, small, whole)
-    )
+    test, small_score, whole_score = hard_scores
+    streamed_score = streamed.evaluate(test)["document_accuracy"]
     assert streamed_score > small_score + 0.05
     assert streamed_score > whole_score - 0.03
-    assert streamed._fitted.topics.label_counts == [300] * 4
-    assert sum(streamed._fitted.topics.sizes) == pytest.approx(1200, rel=1e-3)
+    assert streamed._trained.topics.label_counts == [300] * 4
+    assert sum(streamed._trained.topics.sizes) == pytest.approx(1200, rel=1e-3)
     assert not list(tmp_path.glob("c/spool*"))
 
 
@@ -93,9 +100,9 @@ def test_streamed_training_learns_from_all_rows_and_not_just_the_sample(
     ("frame", "columns"),
     [
         (planted((100,) * 3), GROUPED),
-        (long_texts((200,) * 3), {"text": "text"}),
-        (few_labels(planted((100,) * 3), 1), {"label": "label", **GROUPED}),
-        (vectors(planted((100,) * 3)), {"vector": "vector", "group_by": "author"}),
+        slow(long_texts((200,) * 3), {"text": "text"}),
+        slow(few_labels(planted((100,) * 3), 1), {"label": "label", **GROUPED}),
+        slow(vectors(planted((100,) * 3)), {"vector": "vector", "group_by": "author"}),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Many classes have a single")
@@ -108,6 +115,7 @@ def test_topics_are_discovered_in_a_stream(scatter, frame, columns):
     assert pd.crosstab(topics, known).max(axis=1).sum() / len(known) > 0.85
 
 
+@pytest.mark.slow
 def test_one_huge_document_trains_among_small_ones(scatter):
     frame = planted((400, 30, 30))
     is_bird = frame["label"] == "birds"
@@ -120,11 +128,11 @@ def test_one_huge_document_trains_among_small_ones(scatter):
     assert streamed["document_accuracy"] > whole["document_accuracy"] - 0.03 > 0.85
 
 
-def test_further_training_streams_too(scatter):
-    model = TopicModel(sample_size=200, epochs=1).fit(planted(), label="label", **GROUPED)
+def test_further_training_streams_too(planted_model, scatter):
+    model = copy.copy(planted_model).set_params(sample_size=200, epochs=1)
     model.partial_fit(scatter(planted((100,) * 3, seed=1))[0])
-    assert model._fitted.topics.label_counts == [130] * 3
-    assert np.isclose(sum(model._fitted.topics.sizes), 390)
+    assert model._trained.topics.label_counts == [130] * 3
+    assert np.isclose(sum(model._trained.topics.sizes), 390)
 
 
 def test_a_dataset_of_dictionaries_is_a_table():
@@ -157,6 +165,7 @@ def test_a_word_that_the_sample_lacks_is_not_said_to_be_absent(scatter, settings
         TopicModel(sample_size=100, **settings).fit(scatter(planted())[0], text="text")
 
 
+@pytest.mark.slow
 def test_shares_are_those_of_the_stream_and_not_of_its_sample(scatter):
     frame = planted((100, 100, 1800), items=2, stray=0, signal=0.9)
     few = frame.drop_duplicates("author").groupby("label").head(60)["author"]

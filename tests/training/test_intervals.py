@@ -1,3 +1,4 @@
+import copy
 import itertools
 
 import numpy as np
@@ -12,7 +13,7 @@ from keras_llda import Corpus, InputError, LogisticLDA, TopicModel
 from keras_llda.classic import LDA, CountEncoder, sample_corpus
 from keras_llda.cli.main import main
 from keras_llda.encoders import VectorEncoder
-from keras_llda.training.intervals import PosteriorSampler
+from keras_llda.inference.intervals import intervals, sample_proportions
 from tests.planted import planted
 
 LOGITS = np.array([[1.5, 0, -1], [0, 1, 0.3], [2, -1, 0]], np.float32)
@@ -39,7 +40,7 @@ def test_the_chain_matches_the_exact_posterior(weights, label_weight, monkeypatc
     network = LogisticLDA(encoder, 3, concentration=0.7, label_weight=label_weight)
     corpus = Corpus.from_rows(np.tile(LOGITS, (200, 1)), np.arange(600) // 3)
     corpus.weights[:] = np.tile(weights, 200)
-    ((_, samples),) = PosteriorSampler(network).samples(corpus)
+    ((_, samples),) = sample_proportions(network, corpus)
     mean, square = exact_moments(np.array(weights), 0.7, label_weight)
     assert_allclose(samples.mean(axis=(0, 1)), mean, atol=0.01)
     assert_allclose((samples**2).mean(axis=(0, 1)), square, atol=0.01)
@@ -50,24 +51,25 @@ def test_chains_agree_on_an_ambiguous_word_under_a_small_and_uneven_prior():
     encoder = CountEncoder("aa\nbb", 3)
     encoder.set_parameters(1e6 * np.array([chances, 1 - chances]), alpha)
     corpus = encoder.prepare(Corpus.from_rows(["aa"] * 200))
-    means = PosteriorSampler(LDA(encoder)).intervals(corpus, 0.9)[0]
+    means = intervals(LDA(encoder), corpus, 0.9)[0]
     exact = (alpha + alpha * chances / (alpha @ chances)) / (alpha.sum() + 1)
     assert_allclose(means.mean(axis=0), exact, atol=0.015)
     assert means.std(axis=0).max() < 0.06
 
 
+@pytest.mark.slow
 def test_nine_in_ten_intervals_hold_the_true_proportion():
     sampled = sample_corpus(2000, 3, 30, length=25, concentration=0.5, smoothing=0.3)
     encoder = CountEncoder("\n".join(sampled.vocabulary), 3)
     encoder.set_parameters(1e6 * sampled.topics.T, 0.5)
     corpus = encoder.prepare(Corpus.from_rows(sampled.texts))
-    _, low, high = PosteriorSampler(LDA(encoder)).intervals(corpus, 0.9)
+    _, low, high = intervals(LDA(encoder), corpus, 0.9)
     inside = (low < sampled.proportions) & (sampled.proportions < high)
     assert inside.mean() == pytest.approx(0.9, abs=0.03)
 
 
-def test_predict_gives_intervals_for_tables_and_files_alike(tmp_path, capsys):
-    model = TopicModel(epochs=0).fit(planted(), **GROUPED)
+def test_predict_gives_intervals_for_tables_and_files_alike(planted_model, tmp_path, capsys):
+    model = copy.copy(planted_model)
     model.rename(dict.fromkeys(model.topics()["topic"][:2], "both")).save(tmp_path / "model")
     table = planted(seed=1)
     table.to_parquet(tmp_path / "test.parquet")

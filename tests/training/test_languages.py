@@ -59,6 +59,7 @@ assert [topic.decode() for topic in topics] == posts["language"].tolist()
 """
 
 
+@pytest.mark.slow
 def test_training_saving_and_serving_need_no_utf8_locale(posts, tmp_path):
     posts.assign(language="语言 " + posts["language"]).to_csv(tmp_path / "posts.csv", index=False)
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from keras_llda import TopicModel, TopicWarning
+from tests.marks import slow
 
 WORDS = ["".join(letters) for letters in itertools.product("bdg", "aeiou", "lnrs", "ao")]
 TOPICS = [WORDS[:40], WORDS[40:80], WORDS[80:]]
@@ -31,9 +32,9 @@ def posts():
     ("settings", "group_by"),
     [
         ({}, None),
-        ({}, "author"),
-        ({"sample_size": 1200}, None),
-        ({"model": "variational-lda"}, None),
+        slow({}, "author"),
+        slow({"sample_size": 1200}, None),
+        slow({"model": "variational-lda"}, None),
     ],
 )
 def test_the_topics_are_those_of_the_clean_texts(posts, tmp_path, settings, group_by):
@@ -52,7 +53,6 @@ def test_the_topics_are_those_of_the_clean_texts(posts, tmp_path, settings, grou
     assert all(set(words) < set(WORDS) for words in model.topics()["words"])
 
 
-@pytest.mark.filterwarnings("error::keras_llda.TopicWarning")
 def test_with_labels_all_is_learnt_but_noise_describes_no_class(posts):
     model = TopicModel(epochs=0).fit(posts, text="text", label="label", verbose=False)
     assert {"confidential", "anna"} < set(model.network.encoder.terms)

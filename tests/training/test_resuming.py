@@ -6,9 +6,9 @@ import pytest
 
 import keras_llda
 from keras_llda import InputError, TopicModel, TopicWarning
+from keras_llda.procedure import fitting, loop, resuming
 from keras_llda.saving import checkpoints
 from keras_llda.saving.checkpoints import CheckpointFolder
-from keras_llda.training import fitting, resuming, trainer
 from tests import toys
 from tests.planted import few_labels, planted
 
@@ -50,6 +50,7 @@ def place(state):
     return len(state["curves"]), state["position"]["epoch"], state["position"]["step"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "labels", "streamed"),
     [
@@ -63,7 +64,7 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(
 ):
     data = few_labels(planted((40, 40, 40), signal=0.3), labels)
     if streamed:
-        monkeypatch.setattr(trainer, "_NEGLIGIBLE_SHARE", 0.5)
+        monkeypatch.setattr(loop, "_NEGLIGIBLE_SHARE", 0.5)
         data.to_csv(data := tmp_path / "posts.csv")
 
     def fit(folder):
@@ -86,7 +87,7 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(
         saves[-1]["position"]["variables"], states[-1]["position"]["variables"]
     )
     toys.assert_same_weights(resumed.network.get_weights(), unbroken.network.get_weights())
-    assert resumed._fitted.description.training == unbroken._fitted.description.training
+    assert resumed._trained.training == unbroken._trained.training
 
 
 def test_ctrl_c_leaves_a_checkpoint_and_a_model(tmp_path, monkeypatch, saves):
@@ -112,6 +113,7 @@ def test_ctrl_c_leaves_a_checkpoint_and_a_model(tmp_path, monkeypatch, saves):
         TopicModel(epochs=2).fit(planted(), checkpoint_dir=tmp_path, **COLUMNS)
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_checkpoints_and_not_the_run(tmp_path, monkeypatch, saves):
     def full(descriptor):
         raise OSError(28, "No space left on device")

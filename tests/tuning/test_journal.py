@@ -7,6 +7,7 @@ import pytest
 from optuna.storages.journal import JournalFileBackend
 
 from keras_llda import InputError, TopicModel
+from tests.marks import slow
 from tests.planted import planted
 
 COLUMNS = {"text": "text", "group_by": "author", "label": "label", "verbose": False}
@@ -36,7 +37,7 @@ def journal(two_trials, tmp_path):
     return shutil.copy(two_trials, tmp_path / "trials.log")
 
 
-@pytest.mark.parametrize("tail", [b"{", b'{"op_code":8,"worker_id":"\xc3', b"\0" * 50])
+@pytest.mark.parametrize("tail", [slow(b"{"), b'{"op_code":8,"worker_id":"\xc3', slow(b"\0" * 50)])
 def test_a_torn_last_line_costs_no_finished_trial(journal, tail):
     before = finished(journal)
     journal.write_bytes(journal.read_bytes() + tail)
@@ -45,7 +46,7 @@ def test_a_torn_last_line_costs_no_finished_trial(journal, tail):
     assert (after[:2], len(after)) == (before, 3)
 
 
-@pytest.mark.parametrize(("end", "kept"), [(4, 0), (30, 0), (-30, 1), (-1, 1)])
+@pytest.mark.parametrize(("end", "kept"), [slow(4, 0), slow(30, 0), (-30, 1), slow(-1, 1)])
 def test_a_trial_that_was_cut_off_is_run_again(journal, end, kept):
     before = finished(journal)
     journal.write_bytes(journal.read_bytes()[:end])
@@ -54,7 +55,7 @@ def test_a_trial_that_was_cut_off_is_run_again(journal, end, kept):
     assert (len(after), len(set(after) & set(before))) == (2, kept)
 
 
-@pytest.mark.parametrize("ending", [b"", b"\n"])
+@pytest.mark.parametrize("ending", [b"", slow(b"\n")])
 def test_entries_after_a_torn_one_count(journal, ending):
     first, *others = journal.read_bytes().splitlines(keepends=True)
     torn = b"".join([first, *(line[:25] + ending + line for line in others)])
@@ -64,7 +65,7 @@ def test_entries_after_a_torn_one_count(journal, ending):
     assert journal.read_bytes().removeprefix(torn).count(b"\n") == 1
 
 
-@pytest.mark.parametrize("is_relative", [True, False])
+@pytest.mark.parametrize("is_relative", [True, slow(False)])
 def test_the_locks_of_a_killed_search_block_nothing(journal, monkeypatch, is_relative):
     monkeypatch.chdir(journal.parent.parent)
     path = journal.relative_to(journal.parent.parent) if is_relative else journal

@@ -4,21 +4,23 @@ import optuna
 import pytest
 
 from keras_llda import InputError, TopicModel, TopicWarning
-from keras_llda.data.columns import Columns
-from keras_llda.settings import Settings
-from keras_llda.streaming.table import read_training_table
-from keras_llda.tuning import space
-from keras_llda.tuning.search import Search
+from keras_llda.common.settings import Settings
+from keras_llda.procedure.training_data import read_training_data
+from keras_llda.procedure.tuning import space
+from keras_llda.procedure.tuning.search import Search
+from keras_llda.tables.columns import Columns
+from tests.marks import slow
 from tests.planted import long_texts, planted
 
 COLUMNS = Columns(text="text", group_by="author", label="label")
 
 
 def new_search(frame, columns, settings, journal, log_dir):
-    return Search(read_training_table(frame, columns, settings), settings, journal, log_dir)
+    data = read_training_data(frame, columns, settings, backbone=None, new_folder=None)
+    return Search(data, settings, journal, log_dir)
 
 
-@pytest.mark.parametrize("true_count", [3, 6])
+@pytest.mark.parametrize("true_count", [3, slow(6)])
 def test_the_planted_number_of_topics_is_chosen(true_count):
     search = new_search(
         long_texts((40,) * true_count), Columns(text="text"), Settings(), None, None
@@ -62,6 +64,7 @@ def test_a_search_resumes_on_the_same_data_only(tmp_path):
     assert search(planted(seed=1))._done() == []
 
 
+@pytest.mark.slow
 def test_a_spent_budget_still_gives_a_model_and_says_what_is_open():
     with pytest.warns(TopicWarning, match="before it had settled num_topics"):
         model = TopicModel().tune(long_texts(), text="text", minutes=1e-6, verbose=False)

@@ -6,48 +6,37 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 from PIL import Image
+from tensorboard.plugins.projector import ProjectorConfig, visualize_embeddings
 
-from keras_llda.inspection.board.album import Album
-from keras_llda.inspection.board.observer import Observer
+from keras_llda.inspection.board.beliefs import SamplePredictor
 from keras_llda.inspection.board.runs import EventFile, new_run
 from keras_llda.inspection.board.table import one_line
 from keras_llda.ops.beliefs import Beliefs
 
 _MOST_POINTS, _MOST_IMAGES = 2000, 1000
 _SPRITE_SIDE = 64
-# Relative paths, so that the folder can be moved.
-_CONFIG = """embeddings {{
-  tensor_name: "{name}"
-  tensor_path: "logits.tsv"
-  metadata_path: "labels.tsv"
-{sprite}}}
-"""
-_SPRITE = f"""  sprite {{
-    image_path: "sprite.jpg"
-    single_image_dim: [{_SPRITE_SIDE}, {_SPRITE_SIDE}]
-  }}
-"""
 
 
-def write_projector(run: Path, observer: Observer) -> None:
-    model, sample = observer.model, observer.sample
+def write_projector(run: Path, predictor: SamplePredictor) -> None:
+    model, sample = predictor.model, predictor.sample
 
     def names(scores: np.ndarray) -> list[str]:
-        shown = np.array([one_line(name) for name in model.topic_names], dtype=object)
-        return shown[scores.argmax(axis=1)].tolist()
+        return [one_line(model.topic_names[topic]) for topic in scores.argmax(axis=1)]
 
     if sample.items_are_words and sample.words is not None:
-        name, words = "words", sample.words.terms[:_MOST_POINTS].tolist()
+        name = "words"
+        words = sample.words.terms[:_MOST_POINTS].tolist()
         logits = model._encode(model.encoder._look_up(tf.constant([words]))).logits[0]
         logits = model.calibration(Beliefs(logits, logits, logits)).item_alone.numpy()
         columns = {"word": words, "topic": names(logits)}
-    elif seen := observer():
-        most = _MOST_POINTS if sample.album is None else _MOST_IMAGES
-        name, kept = "items", slice(None, None, 1 + (len(seen.entries) - 1) // most)
-        logits, entries = seen.logits[kept], seen.entries[kept]
+    elif beliefs := predictor():
+        most = _MOST_POINTS if sample.thumbnails is None else _MOST_IMAGES
+        stride = math.ceil(len(beliefs.example_ids) / most)
+        name = "items"
+        logits, examples = beliefs.logits[::stride], beliefs.example_ids[::stride]
         columns = {
-            "item": [one_line(sample.captions[entry]) for entry in entries],
-            "topic": names(seen.beliefs[kept]),
+            "item": [one_line(sample.captions[example]) for example in examples],
+            "topic": names(beliefs.in_context[::stride]),
             "topic_alone": names(logits),
         }
     else:
@@ -62,19 +51,23 @@ def write_projector(run: Path, observer: Observer) -> None:
     rows = [list(columns), *zip(*columns.values(), strict=True)]
     labels = "".join("\t".join(cell or "(empty)" for cell in row) + "\n" for row in rows)
     (folder / "labels.tsv").write_text(labels, encoding="utf-8", newline="\n")
-    if sample.album is not None:
-        _sprite(sample.album, entries).save(folder / "sprite.jpg", quality=85)
-    config = _CONFIG.format(name=name, sprite="" if sample.album is None else _SPRITE)
-    (folder / "projector_config.pbtxt").write_text(config, encoding="utf-8")
+    # Relative paths, so that the folder can be moved.
+    embedding = {"tensor_name": name, "tensor_path": "logits.tsv", "metadata_path": "labels.tsv"}
+    config = ProjectorConfig(embeddings=[embedding])
+    if sample.thumbnails is not None:
+        images = sample.thumbnails.squares(examples, _SPRITE_SIDE)
+        _sprite(images).save(folder / "sprite.jpg", quality=85)
+        config.embeddings[0].sprite.image_path = "sprite.jpg"
+        config.embeddings[0].sprite.single_image_dim.extend([_SPRITE_SIDE, _SPRITE_SIDE])
+    visualize_embeddings(str(folder), config)
     EventFile(folder).close()
 
 
-def _sprite(album: Album, entries: np.ndarray) -> Image.Image:
+def _sprite(images: list[Image.Image]) -> Image.Image:
     """The projector wants a square of thumbnails, row by row."""
-    album.load(entries)
-    across = math.ceil(math.sqrt(len(entries)))
-    sprite = Image.new("RGB", (across * _SPRITE_SIDE,) * 2, "white")
-    for place, entry in enumerate(entries):
-        corner = place % across * _SPRITE_SIDE, place // across * _SPRITE_SIDE
-        sprite.paste(album.square(entry, _SPRITE_SIDE), corner)
+    across = math.ceil(math.sqrt(len(images)))
+    sprite = Image.new("RGB", (across * _SPRITE_SIDE, across * _SPRITE_SIDE), "white")
+    for place, image in enumerate(images):
+        row, column = divmod(place, across)
+        sprite.paste(image, (column * _SPRITE_SIDE, row * _SPRITE_SIDE))
     return sprite

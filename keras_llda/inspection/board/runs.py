@@ -11,7 +11,7 @@ import tensorflow as tf
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
 
 WRITE_ERRORS = (OSError, tf.errors.OpError)
 
@@ -41,9 +41,10 @@ def check_log_dir(path: str | os.PathLike) -> Path:
 
 
 def new_run(log_dir: Path, name: str) -> Path:
-    """Makes the folder `name`, or else `name-2` and so on: two runs in one would zigzag."""
+    """Makes the folder `name`, or else `name-2` and so on, as runs in one folder share a curve."""
     log_dir.mkdir(parents=True, exist_ok=True)
-    numbers, run = itertools.count(2), log_dir / name
+    run = log_dir / name
+    numbers = itertools.count(2)
     while True:
         try:
             run.mkdir()
@@ -54,7 +55,7 @@ def new_run(log_dir: Path, name: str) -> Path:
 
 
 class EventFile:
-    """Unlike `tf.summary`, it runs no op, starts no thread, and heeds no global switch."""
+    """Unlike `tf.summary`, it runs no op, starts no thread, and ignores global settings."""
 
     def __init__(self, run: Path) -> None:
         self._records = tf.io.TFRecordWriter(str(run / f"events.out.tfevents.{time.time():.6f}"))

@@ -1,10 +1,11 @@
-"""Draws captioned images, as wide as a card in TensorBoard, whose scaling would break letters."""
+"""Draws sheets of captioned images. They fit TensorBoard's cards, as scaling blurs text."""
 
 import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 COLUMNS, SIDE, ROW_SIDE = 3, 110, 68
@@ -25,23 +26,24 @@ class Row(NamedTuple):
     in_context: Belief
 
 
-def topic_sheet(title: str, images: Sequence[tuple[Image.Image, float]]) -> Image.Image:
+def topic_sheet(title: str, images: list[Image.Image], scores: np.ndarray) -> Image.Image:
     """Images in a square, each with its probability."""
     top, step = _LINE + 2 * _GAP, SIDE + _GAP
     sheet, pen = _blank(top + max(math.ceil(len(images) / COLUMNS) * step, _LINE + _GAP))
     _write(pen, _GAP, _GAP, title, size=15)
     if not images:
         _write(pen, _GAP, top, "No image of the sample has this topic.", _MUTED)
-    for place, (image, probability) in enumerate(images):
-        x, y = _GAP + place % COLUMNS * step, top + place // COLUMNS * step
+    for place, image in enumerate(images):
+        row, column = divmod(place, COLUMNS)
+        x, y = _GAP + column * step, top + row * step
         sheet.paste(image, (x, y))
         pen.rectangle((x, y + SIDE - _LINE, x + _PERCENT_WIDTH, y + SIDE), "white")
-        _write(pen, x + _GAP, y + SIDE - _LINE, f"{probability:.0%}")
+        _write(pen, x + _GAP, y + SIDE - _LINE, f"{scores[place]:.0%}")
     return sheet
 
 
 def document_sheet(document: Belief, label: str | None, rows: Sequence[Row]) -> Image.Image:
-    """A row for each image, which leaves long names the room that a grid would not."""
+    """A row for each image, which leaves more room for long names than a grid."""
     top, step = _LINE * (1 if label is None else 2) + 2 * _GAP, ROW_SIDE + _GAP
     sheet, pen = _blank(top + len(rows) * step)
     _write_belief(pen, _GAP, _GAP, "document", document)
@@ -80,12 +82,12 @@ def _write(
     size: int = 14,
     right: int = _WIDTH - _GAP,
 ) -> None:
-    pen.bitmap((x, y), _lettering(text, size, right - x), ink)
+    pen.bitmap((x, y), _text_mask(text, size, right - x), ink)
 
 
 @functools.lru_cache(maxsize=1024)
-def _lettering(text: str, size: int, width: int) -> Image.Image:
-    """Letters cost more than photographs to draw, and the same few captions recur."""
+def _text_mask(text: str, size: int, width: int) -> Image.Image:
+    """Cuts a text to `width`. It is cached, as text is slow to draw and captions recur."""
     font, shown = ImageFont.load_default(size), text
     while text and font.getlength(shown) > width:
         text = text[:-1]

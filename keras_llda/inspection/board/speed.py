@@ -1,6 +1,6 @@
 """Items a second, from the rows that the model counts anyway."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class CorpusSize(NamedTuple):
     counted: bool  # False if `items` is scaled up from a sample
 
     @classmethod
-    def of(cls, raw: Corpus, prepared: Corpus | None, sample: Sample) -> "CorpusSize":
+    def of(cls, raw: Corpus, prepared: Corpus | None, sample: Sample) -> Self:
         if prepared is None and sample.items_are_words:
             return cls(raw.num_documents, raw.num_documents * sample.corpus.sizes.mean(), False)
         corpus = raw if prepared is None else prepared
@@ -29,7 +29,7 @@ class CorpusSize(NamedTuple):
 
 
 def speed(rows: float, seconds: float, size: CorpusSize | None, online: bool) -> tuple[str, float]:
-    """Returns a tag that claims no more than is known, and its value."""
+    """Returns a tag and its value. The tag says whether the number of items is an estimate."""
     if size is None:
         return "speed/rows_per_second", rows / seconds
     if online and rows != size.documents:  # `item_batches` puts one item in a row.

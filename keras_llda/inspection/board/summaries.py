@@ -1,20 +1,16 @@
-"""The scalars, histograms and table of one step."""
+"""The scalars and histograms of one step."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
-import pandas as pd
 import tensorflow as tf
 from scipy.special import entr
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.histogram.summary_v2 import histogram_pb
 from tensorboard.plugins.scalar.summary_v2 import scalar_pb
-from tensorboard.plugins.text.summary_v2 import text_pb
 
-from keras_llda.evaluation.scores import coherences, diversity
-from keras_llda.inspection.board.observer import Observation, Observer
-from keras_llda.inspection.board.table import markdown, topic_table
+from keras_llda.inspection.board.beliefs import SampleBeliefs
+from keras_llda.inspection.board.sample import Sample
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.objectives import Online, Variational
 from keras_llda.ops.losses import usage_divergence
@@ -24,7 +20,7 @@ _LIVE = 0.1
 _MOST_HISTOGRAM_CELLS = 20_000
 
 
-def from_logs(logs: Mapping[str, Any]) -> Iterator[Summary]:
+def from_logs(logs: Mapping[str, float]) -> Iterator[Summary]:
     for name, value in logs.items():
         if np.ndim(value) == 0 and np.asarray(value).dtype.kind in "fiub":
             yield scalar_pb(_tag(name), float(value))
@@ -54,28 +50,18 @@ def from_variables(model: LogisticLDA, with_usage: bool) -> Iterator[Summary]:
             yield histogram_pb("memory/largest_share", counts.max(axis=1) / counts.sum(axis=1))
 
 
-def from_sample(observer: Observer, seen: Observation) -> Iterator[Summary]:
-    model, sample = observer.model, observer.sample
-    yield from _usage(seen.documents.mean(axis=0), _prior(model, sample.corpus.labels))
-    yield scalar_pb("entropy/documents", entr(seen.documents).sum(axis=1).mean())
-    yield scalar_pb("entropy/items", seen.item_entropy)
-    yield histogram_pb("documents/confidence", seen.documents.max(axis=1))
-    if seen.posterior is not None:
-        posterior = seen.posterior[:: 1 + seen.posterior.size // _MOST_HISTOGRAM_CELLS]
+def from_beliefs(model: LogisticLDA, sample: Sample, beliefs: SampleBeliefs) -> Iterator[Summary]:
+    yield from _usage(beliefs.documents.mean(axis=0), _prior(model, sample.corpus.labels))
+    yield scalar_pb("entropy/documents", entr(beliefs.documents).sum(axis=1).mean())
+    if beliefs.item_weights.any():
+        entropy = np.average(beliefs.item_entropies, weights=beliefs.item_weights)
+        yield scalar_pb("entropy/items", entropy)
+    yield histogram_pb("documents/confidence", beliefs.documents.max(axis=1))
+    if beliefs.posterior.size:
+        stride = 1 + beliefs.posterior.size // _MOST_HISTOGRAM_CELLS
+        posterior = beliefs.posterior[::stride]
         yield histogram_pb("documents/log_posterior", np.log(posterior))
         yield histogram_pb("documents/largest_share", posterior.max(axis=1) / posterior.sum(axis=1))
-
-    records, scores = topic_table(sample, seen, model.topic_names).records(), None
-    if sample.words is not None:
-        top_words = [record["words"] for record in records]
-        shown = np.flatnonzero(pd.Index(sample.words.terms).isin(set().union(*top_words)))
-        terms, counts = sample.words.terms[shown], sample.words.counts[:, shown]
-        if not sample.items_are_words:  # Few pairs of words meet within one short item.
-            counts = sample.corpus.membership @ counts
-        scores = coherences(top_words, terms.tolist(), counts)
-        yield scalar_pb("topics/coherence", scores.mean())
-        yield scalar_pb("topics/diversity", diversity(top_words))
-    yield text_pb("topics/table", markdown(records, scores))
 
 
 def _prior(model: LogisticLDA, labels: np.ndarray) -> np.ndarray:

@@ -1,16 +1,21 @@
-"""The table of topics, as Markdown in which the user's words stay text."""
+"""The topics' scores, and their table in Markdown, with the user's text escaped."""
 
 import re
 import string
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.scalar.summary_v2 import scalar_pb
+from tensorboard.plugins.text.summary_v2 import text_pb
 
-from keras_llda.evaluation.topics import TopicTable
-from keras_llda.inspection.board.observer import Observation
+from keras_llda.analysis.scores import coherences, diversity
+from keras_llda.analysis.summary import excerpt
+from keras_llda.analysis.topics import TopicTable
+from keras_llda.inspection.board.beliefs import SampleBeliefs
 from keras_llda.inspection.board.sample import Sample
-from keras_llda.training.summary import excerpt
+from keras_llda.tables.labels import Name
 
 _CAPTION_LENGTH = 80
 _EXAMPLES_BESIDE_WORDS, _EXAMPLES_ALONE = 1, 3
@@ -19,58 +24,60 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ufeff]")
 _REFERENCES = {ord(mark): f"&#{ord(mark)};" for mark in string.punctuation}
 
 
-def one_line(text: Any) -> str:
+def one_line(value: object) -> str:
     """The start of a text, without tabs, line breaks or other control characters."""
-    text = text.decode(errors="replace") if isinstance(text, bytes) else str(text)
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     return excerpt(_CONTROLS.sub(" ", text[: 10 * _CAPTION_LENGTH]), _CAPTION_LENGTH)
 
 
-def typical_first(seen: Observation) -> np.ndarray:
-    """Orders the entries seen. A typical one needs no context to show its topic."""
-    margins = seen.logits.max(axis=1) - np.logaddexp.reduce(seen.logits, axis=1)
-    return np.lexsort([-margins, seen.logits.argmax(axis=1) != seen.beliefs.argmax(axis=1)])
-
-
-def topic_table(sample: Sample, seen: Observation, names: Sequence[Any]) -> TopicTable:
-    words = sample.words
-    word_counts = np.zeros((0, len(names)))
-    if words is not None:
-        word_counts = words.counts[seen.entries].T @ seen.beliefs
-    order = typical_first(seen)
-    entries, winners = seen.entries[order], seen.beliefs.argmax(axis=1)[order]
-    wanted = _EXAMPLES_ALONE if words is None else _EXAMPLES_BESIDE_WORDS
-    return TopicTable(
-        names=list(names),
-        first_names=list(names),
-        label_counts=[0] * len(names),
-        sizes=seen.documents.sum(axis=0).tolist(),
-        examples=[
-            [one_line(sample.captions[entry]) for entry in entries[winners == topic][:wanted]]
-            for topic in range(len(names))
-        ],
-        words=[] if words is None else words.terms.tolist(),
-        word_counts=word_counts,
-    )
-
-
-def markdown(records: list[dict[str, Any]], coherences: np.ndarray | None) -> str:
-    """Lays out `TopicTable.records`. Without coherences there are no words to show."""
+def topic_summaries(
+    sample: Sample, beliefs: SampleBeliefs, names: Sequence[Name]
+) -> Iterator[Summary]:
+    records = _topic_table(sample, beliefs, list(names)).records()
     columns = {
         "Topic": [_escape(one_line(record["topic"])) for record in records],
         "Share": [f"{record['share']:.1%}" for record in records],
     }
-    if coherences is not None:
-        columns["NPMI"] = [f"{coherence:.2f}" for coherence in coherences]
-    columns["Most typical"] = [_description(record) for record in records]
-    # TensorBoard squeezes columns until their words break, unless they have space to lose.
+    if sample.words is not None:
+        top_words = [record["words"] for record in records]
+        shown = np.flatnonzero(pd.Index(sample.words.terms).isin(set().union(*top_words)))
+        counts = sample.words.counts[:, shown]
+        if not sample.items_are_words:  # Few pairs of words meet within one short item.
+            counts = sample.corpus.membership @ counts
+        scores = coherences(top_words, sample.words.terms[shown].tolist(), counts)
+        columns["NPMI"] = [f"{score:.2f}" for score in scores]
+        yield scalar_pb("topics/coherence", scores.mean())
+        yield scalar_pb("topics/diversity", diversity(top_words))
+    columns["Most typical"] = [_describe(record["words"], record["examples"]) for record in records]
+    # TensorBoard squeezes columns until their words break, unless the headers are padded.
     header = [f"&emsp;{name}&emsp;" for name in columns]
     rows = [header, ["---"] * len(columns), *zip(*columns.values(), strict=True)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    yield text_pb("topics/table", "\n".join(f"| {' | '.join(row)} |" for row in rows))
 
 
-def _description(record: dict[str, Any]) -> str:
-    words = [f"**{_escape(', '.join(record['words']))}**"] if record["words"] else []
-    return "<br>".join([*words, *map(_escape, record["examples"])])
+def _topic_table(sample: Sample, beliefs: SampleBeliefs, names: list[Name]) -> TopicTable:
+    words, word_counts = [], np.zeros((0, len(names)))
+    if sample.words is not None:
+        words = sample.words.terms.tolist()
+        word_counts = sample.words.counts[beliefs.example_ids].T @ beliefs.in_context
+    typical = beliefs.typical(_EXAMPLES_BESIDE_WORDS if words else _EXAMPLES_ALONE)
+    return TopicTable(
+        names=names,
+        first_names=names,
+        label_counts=[0] * len(names),
+        sizes=beliefs.documents.sum(axis=0).tolist(),
+        examples=[
+            [one_line(sample.captions[example]) for example in beliefs.example_ids[best]]
+            for best in typical
+        ],
+        words=words,
+        word_counts=word_counts,
+    )
+
+
+def _describe(words: list[str], examples: list[str]) -> str:
+    heading = [f"**{_escape(', '.join(words))}**"] if words else []
+    return "<br>".join([*heading, *map(_escape, examples)])
 
 
 def _escape(line: str) -> str:

@@ -1,27 +1,69 @@
 """One HTML page about a model and a table. docs/report.md describes it."""
 
+import html
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from keras_llda.data.columns import Columns
-from keras_llda.inspection.report.output import Report, check_report_path
+from keras_llda.common.errors import InputError
+from keras_llda.common.files import check_file, replacing_file
+from keras_llda.tables.names import find_column
 
 if TYPE_CHECKING:
-    from keras_llda.fitted import Fitted
+    from plotly.graph_objects import Figure
 
-__all__ = ["Report", "check_report_path", "make_report"]
+    from keras_llda.analysis.topics import TopicTable
+    from keras_llda.inference.tables import TableReader
+
+
+class Report:
+    """A page about a model and a table. A notebook shows it inline.
+
+    Attributes:
+        plots: The page's Plotly figures, by name. Changing one does not change the page.
+    """
+
+    def __init__(self, page: str, plots: dict[str, "Figure"]) -> None:
+        self._page = page
+        self.plots = plots
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Writes one HTML file that works offline. A failure leaves an existing file as it was."""
+        with replacing_file(path, check_report_path(path)) as draft:
+            draft.write_bytes(self._page.encode())
+
+    def _repr_html_(self) -> str:
+        # Without allow-same-origin, the page and the notebook cannot reach into each other.
+        return (
+            '<iframe title="Topic report" sandbox="allow-scripts" '
+            'style="width: 100%; height: 820px; border: 1px solid #dde1e7" '
+            f'srcdoc="{html.escape(self._page)}"></iframe>'
+        )
+
+    def __repr__(self) -> str:
+        return f"<Report with the plots {', '.join(self.plots)}>"
 
 
 def make_report(
-    fitted: "Fitted", frame: pd.DataFrame, columns: Columns, date: str | None
+    reader: "TableReader", topics: "TopicTable", frame: pd.DataFrame, date: str | None
 ) -> Report:
-    """`columns` comes from `fitted.label_columns`, and `date` names a column of dates."""
+    """`date` names a column of dates."""
     # Imported here: checking a path must not wait for TensorFlow, nor the package for Plotly.
-    from keras_llda.inspection.report.findings import gather
-    from keras_llda.inspection.report.page import render
-    from keras_llda.inspection.report.plots import draw
+    from keras_llda.inspection.report import dates, page, results
 
-    findings = gather(fitted, frame, columns, date)
-    plots = draw(findings)
-    return Report(render(findings, plots), plots)
+    # First, so that a mistake in the dates is reported before the long work.
+    row_dates = None if date is None else dates.read_dates(frame[find_column(frame, date)])
+    return Report(*page.render(results.Results(reader, topics, frame), row_dates))
+
+
+def check_report_path(path: str | os.PathLike) -> Path:
+    """Returns the real path, if a report can be written there. Call it before long work."""
+    return check_file(path, "report.html", _require_html)
+
+
+def _require_html(path: Path) -> None:
+    # This also keeps a slip from replacing the table that the report is about.
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is an HTML file: end its name in .html. Received: {path}")

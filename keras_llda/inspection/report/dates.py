@@ -4,13 +4,13 @@ import datetime as dt
 import functools
 import re
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from keras_llda.errors import InputError
+from keras_llda.common.errors import InputError
 
 _ADVICE = "Write dates as year-month-day, such as 2024-03-31, and leave unknown ones empty."
 _LONGEST = 100
@@ -53,7 +53,7 @@ class Precision(IntEnum):
 class Dates(NamedTuple):
     column: str
     moments: np.ndarray  # datetime64[h] on the writer's own clock; NaT for an empty cell
-    precision: Precision  # of the vaguest cell: "2024" belongs to no month
+    precision: Precision  # of the least precise cell: "2024" belongs to no month
     note: str | None  # how day and month were told apart, if it took other rows
 
 
@@ -63,6 +63,10 @@ class _Reading(NamedTuple):
     day_first: dt.datetime | None
     month_first: dt.datetime | None
     precision: Precision
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return bool(self.day_first and self.month_first) and self.day_first != self.month_first
 
 
 class _UnreadableError(Exception):
@@ -82,7 +86,7 @@ def read_dates(cells: pd.Series) -> Dates:
     return dates
 
 
-def _read_cells(name: str, cells: list[Any]) -> Dates:
+def _read_cells(name: str, cells: list[object]) -> Dates:
     def where(row: int) -> str:
         return f"Row {row + 1} of column {name!r} holds {cells[row]!r:.60}"
 
@@ -94,12 +98,9 @@ def _read_cells(name: str, cells: list[Any]) -> Dates:
         except _UnreadableError as error:
             raise InputError(f"{where(row)}, which {error}. {_ADVICE}") from None
 
-    def first_row(condition: Any) -> int | None:
-        return next((row for row, reading in readings.items() if condition(reading)), None)
-
-    day_first = first_row(lambda reading: reading.month_first is None)
-    month_first = first_row(lambda reading: reading.day_first is None)
-    unclear = first_row(lambda r: r.day_first and r.month_first and r.day_first != r.month_first)
+    day_first = next((row for row, r in readings.items() if r.month_first is None), None)
+    month_first = next((row for row, r in readings.items() if r.day_first is None), None)
+    unclear = next((row for row, r in readings.items() if r.is_ambiguous), None)
     proofs = [row for row in (day_first, month_first) if row is not None]
     note = None
     if unclear is not None:
@@ -124,7 +125,7 @@ def _read_cells(name: str, cells: list[Any]) -> Dates:
     return Dates(name, moments, precision, note)
 
 
-def _read_cell(cell: Any) -> _Reading | None:
+def _read_cell(cell: object) -> _Reading | None:
     if pd.api.types.is_list_like(cell):
         raise _UnreadableError("is not a date")
     if pd.isna(cell) or not (text := str(cell).strip()):

@@ -1,75 +1,82 @@
-"""Fills the page's template."""
+"""Gathers the report's parts, and fills its template."""
 
 import base64
 import hashlib
 import json
 from importlib import resources
-from typing import Any
 
 import jinja2
 from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
+from keras_llda.common.version import __version__
 from keras_llda.data.corpus import UNKNOWN
-from keras_llda.inspection.report import plots as drawing
-from keras_llda.inspection.report.findings import Findings
-from keras_llda.inspection.report.labels import SMALLEST_BIN
-from keras_llda.inspection.report.listing import Listing, choose_listing, to_json
-from keras_llda.inspection.report.pictures import embed_pictures
-from keras_llda.inspection.report.similarity import SAMPLED_ITEMS
-from keras_llda.inspection.report.topics import short_name
-from keras_llda.version import __version__
+from keras_llda.inspection.report import labels
+from keras_llda.inspection.report.dates import Dates
+from keras_llda.inspection.report.listing import Listing, choose_listing, embed_pictures, to_json
+from keras_llda.inspection.report.overview import overview_figures
+from keras_llda.inspection.report.results import Results
+from keras_llda.inspection.report.similarity import SAMPLED_ITEMS, topic_similarity
+from keras_llda.inspection.report.timeline import Timeline, time_figures
+from keras_llda.inspection.report.topics import describe_topics, largest_first, short_name
 
 _MOST_BYTES = 9_500_000  # without thumbnails
 # More would fit beside Plotly, and open more slowly.
 _MOST_LISTED_BYTES = 3_500_000
-_SCRIPTS = (
-    "elements.js",
-    "plots.js",
-    "documents.js",
-    "pictures.js",
-    "topics.js",
-    "search.js",
-    "main.js",
-)
+_SCRIPTS = ("elements", "plots", "documents", "pictures", "topics", "search", "main")
 
 
-def render(findings: Findings, plots: dict[str, Figure]) -> str:
-    template = _environment().from_string(_asset("page.html"))
-    survey = findings.survey
-    scripts = [get_plotlyjs(), "\n".join(map(_asset, _SCRIPTS))]
-    data = {
-        "kind": survey.kind,
-        "telling": survey.telling_percent,
-        "group_by": short_name(survey.columns.group_by or ""),
-        "total": survey.corpus.num_documents,
-        "topics": [topic._asdict() for topic in findings.topics],
-        "order": findings.largest_first,
+def render(results: Results, dates: Dates | None) -> tuple[str, dict[str, Figure]]:
+    """Returns the page, and the figures that these results allow."""
+    similarity = topic_similarity(results)
+    topics = describe_topics(results, similarity)
+    plots = overview_figures(topics, similarity)
+    if levels := labels.labelled_levels(results):
+        plots |= labels.label_figures(levels, topics)
+    suspects = {name: level.suspects() for name, level in levels.items() if name != "item_alone"}
+    timeline = None
+    if dates:
+        timeline = Timeline(dates, results.row_topics, results.num_topics)
+        plots |= time_figures(timeline, [topic.caption for topic in topics])
+
+    template = _environment().get_template("page.html")
+    variables = {
+        "results": results,
+        "topics": topics,
+        "order": largest_first(topics),
+        "plots": plots,
+        "context": None if results.kind == "rows" else results.context_effect(),
+        "levels": levels,
+        "suspects": suspects,
+        "timeline": timeline,
+        "num_items": int(results.counted.sum()),
+        "unanswered": int((results.documents.topics == UNKNOWN).sum()),
+        "sampled_items": SAMPLED_ITEMS,
+        "smallest_bin": labels.SMALLEST_BIN,
+        "most_classes": labels.MOST_CLASSES,
+        "version": __version__,
+        "style": _asset("page.css"),
+        "scripts": [get_plotlyjs(), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)],
+    }
+    script_data = {
+        "kind": results.kind,
+        "telling": results.telling_percent,
+        "group_by": short_name(results.columns.group_by or ""),
+        "total": results.corpus.num_documents,
+        "topics": [topic._asdict() for topic in topics],
+        "order": variables["order"],
         "plots": {name: json.loads(figure.to_json()) for name, figure in plots.items()},
     }
 
     def fill(listing: Listing, pictures: dict[int, str | None] | None = None) -> bytes:
-        page = template.render(
-            **findings._asdict(),
-            order=findings.largest_first,
-            plots=plots,
-            listing=listing,
-            num_items=int(survey.counted.sum()),
-            unanswered=int((survey.documents.topics == UNKNOWN).sum()),
-            sampled_items=SAMPLED_ITEMS,
-            smallest_bin=SMALLEST_BIN,
-            most_classes=drawing.MOST_CLASSES,
-            version=__version__,
-            style=_asset("page.css"),
-            scripts=scripts,
-            data=to_json(data | listing._asdict() | {"pictures": pictures}),
-        )
-        return page.encode(errors="replace")
+        data = to_json({**script_data, **listing._asdict(), "pictures": pictures})
+        return template.render(variables, listing=listing, data=data).encode(errors="replace")
 
-    room = min(_MOST_BYTES - len(fill(Listing([], [], [], [], []))), _MOST_LISTED_BYTES)
-    listing = choose_listing(findings, room)
-    pictures = embed_pictures(survey.material.raw, listing.rows()) if survey.has_images else None
-    return fill(listing, pictures).decode()
+    empty_page = fill(Listing([], [], [], [], []))
+    room = min(_MOST_BYTES - len(empty_page), _MOST_LISTED_BYTES)
+    listing = choose_listing(results, suspects, room)
+    pictures = embed_pictures(results.raw, listing) if results.has_images else None
+    return fill(listing, pictures).decode(), plots
 
 
 def _asset(name: str) -> str:
@@ -84,14 +91,13 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters: dict[str, Any] = {
-        "number": "{:,}".format,
-        "percent": "{:.1%}".format,
-        "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
-        "short": short_name,
-        "script_hash": _script_hash,
-    }
-    environment.filters.update(filters)
+    environment.filters.update(
+        number="{:,}".format,
+        percent="{:.1%}".format,
+        counted=lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+        short=short_name,
+        script_hash=_script_hash,
+    )
     return environment
 
 

@@ -1,20 +1,20 @@
 """Documents and items as the page's script reads them. Probabilities are in percent."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from keras_llda.analysis.summary import excerpt
 from keras_llda.data.corpus import UNKNOWN
-from keras_llda.data.labels import as_name
-from keras_llda.data.tables import find_column
+from keras_llda.inspection.examples import file_name
+from keras_llda.inspection.report.results import Results
 from keras_llda.inspection.report.spans import WordFinder
-from keras_llda.inspection.report.survey import Survey, as_percent
 from keras_llda.inspection.report.topics import short_name
-from keras_llda.inspection.thumbnails import file_name
-from keras_llda.training.summary import excerpt
+from keras_llda.tables.labels import as_name
+from keras_llda.tables.names import find_column
 
-Record = dict[str, Any]
+Record = dict[str, Any]  # a JSON object
 
 _RUNNERS_UP = 3
 # A table of fewer documents than this shows more of each.
@@ -27,36 +27,35 @@ class Limits(NamedTuple):
     items: int
     characters: int  # of one text
 
-    @classmethod
-    def from_generous_to_tight(cls, survey: Survey) -> Iterator[Self]:
-        scale = float(np.clip(_FEW_DOCUMENTS / survey.corpus.num_documents, 1, 16))
-        characters = 400 if survey.kind == "groups" or survey.has_images else 2000
-        while scale > 2**-7:
-            yield cls(max(int(100 * scale), 1), max(int(characters * scale**0.5), 20))
-            scale /= 2 if survey.kind == "groups" else 2.5
+
+def shrinking_limits(results: Results) -> Iterator[Limits]:
+    """Yields limits to try until the listing fits, the largest first."""
+    scale = float(np.clip(_FEW_DOCUMENTS / results.corpus.num_documents, 1, 16))
+    characters = 400 if results.kind == "groups" or results.has_images else 2000
+    while scale > 2**-7:
+        yield Limits(max(int(100 * scale), 1), max(int(characters * scale**0.5), 20))
+        scale /= 2 if results.kind == "groups" else 2.5
 
 
 class Recorder:
-    """Describes any of the documents whose numbers it is given."""
+    """Makes the records of documents. `numbers` holds all that may be asked for."""
 
-    def __init__(self, survey: Survey, numbers: Sequence[int]) -> None:
-        self.survey, self.raw = survey, survey.material.raw
-        subset = survey.corpus.subset(np.array(numbers))
-        answers = survey.fitted.answer(subset, ("document",), ("document",))["document"]
-        assert answers.probabilities is not None
-        self._probabilities = dict(zip(numbers, answers.probabilities, strict=True))
+    def __init__(self, results: Results, numbers: Sequence[int]) -> None:
+        self.results, self.raw = results, results.raw
+        probabilities = results.probabilities(results.corpus.subset(np.array(numbers)), "document")
+        self._probabilities = dict(zip(numbers, probabilities, strict=True))
 
     def documents(self, numbers: Sequence[int], limits: Limits) -> list[Record]:
         records = [self._document(number) for number in numbers]
-        if self.survey.kind == "groups" or self.survey.has_images:
+        if self.results.kind == "groups" or self.results.has_images:
             for record in records:
                 record |= self._items(record["number"], limits)
-        elif self.survey.kind == "words":
+        elif self.results.kind == "words":
             texts = [_opening(self.raw.items[number], limits.characters) for number in numbers]
             finder = WordFinder(texts)
             for record, text in zip(records, texts, strict=True):
                 record |= self._words(record["number"], text, finder)
-        elif self.survey.columns.text is not None:
+        elif self.results.columns.text is not None:
             for record in records:
                 whole = self.raw.items[record["number"]]
                 record |= {"text": _opening(whole, limits.characters), "characters": len(whole)}
@@ -64,17 +63,17 @@ class Recorder:
 
     def lone_item(self, item: int, limits: Limits) -> Record:
         """An item that is listed whether or not its document is."""
-        number = int(self.survey.item_documents[item])
+        number = int(self.results.item_documents[item])
         return {"document": number, "name": self._name(number), "item": self._item(item, limits)}
 
     def _document(self, number: int) -> Record:
-        survey, probabilities = self.survey, self._probabilities[number]
-        topic, label = int(survey.documents.topics[number]), survey.corpus.labels[number]
+        results, probabilities = self.results, self._probabilities[number]
+        topic, label = int(results.documents.topics[number]), results.corpus.labels[number]
         record = {
             "number": number,
             "name": self._name(number),
             "topic": topic,
-            "percent": _percent(survey.documents.confidences[number]),
+            "percent": _percent(results.documents.confidences[number]),
             "label": self._label(label),
             "others": [
                 (int(other), _percent(probabilities[other]))
@@ -82,12 +81,12 @@ class Recorder:
                 if topic not in (other, UNKNOWN) and _percent(probabilities[other])
             ],
         }
-        if survey.kind != "rows":
-            record["changed"] = int(survey.changed[self._range(number)].sum())
+        if results.kind != "rows":
+            record["changed"] = int(results.changed[self._range(number)].sum())
         return record
 
     def _name(self, number: int) -> str:
-        frame, group_by = self.survey.frame, self.survey.columns.group_by
+        frame, group_by = self.results.frame, self.results.columns.group_by
         row = self.raw.rows[self.raw.offsets[number]]
         name = None if group_by is None else as_name(frame[find_column(frame, group_by)].iloc[row])
         return f"Row {row + 1}" if name is None else short_name(name)
@@ -96,26 +95,25 @@ class Recorder:
         """A topic's position, or the label's name if it names no topic."""
         if label == UNKNOWN:
             return None
-        if self.survey.labels_are_topics and label < self.survey.num_topics:
+        if self.results.labels_are_topics and label < self.results.num_topics:
             return int(label)
-        return short_name(self.survey.classes[label])
+        return short_name(self.results.classes[label])
 
     def _range(self, number: int) -> np.ndarray:
-        return np.arange(*self.survey.corpus.offsets[number : number + 2])
+        return np.arange(*self.results.corpus.offsets[number : number + 2])
 
     def _beliefs(self, item: int) -> list[int]:
         """The topic and its probability in context, and then alone."""
-        return [
-            value
-            for answers in (self.survey.items, self.survey.alone)
-            for value in (int(answers.topics[item]), _percent(answers.confidences[item]))
-        ]
+        beliefs = []
+        for found in (self.results.items, self.results.alone):
+            beliefs += [int(found.topics[item]), _percent(found.confidences[item])]
+        return beliefs
 
-    def _item(self, item: int, limits: Limits) -> list[Any]:
-        cell = None if self.survey.columns.vector is not None else self.raw.items[item]
-        name = file_name(cell) if self.survey.has_images else cell
+    def _item(self, item: int, limits: Limits) -> list[int | str | None]:
+        cell = None if self.results.columns.vector is not None else self.raw.items[item]
+        name = file_name(cell) if self.results.has_images else cell
         text = None if name is None else excerpt(name, limits.characters)
-        label = self._label(self.survey.corpus.item_labels[item])
+        label = self._label(self.results.corpus.item_labels[item])
         return [int(self.raw.rows[item]) + 1, text, label, *self._beliefs(item)]
 
     def _items(self, number: int, limits: Limits) -> Record:
@@ -125,9 +123,8 @@ class Recorder:
 
     def _words(self, number: int, text: str, finder: WordFinder) -> Record:
         """`spans` has three numbers a word: the gap before it, its length, its place in `words`."""
-        survey, items = self.survey, self._range(number)
-        terms = survey.material.words(survey.corpus.items[items])
-        known = dict(zip(terms, items, strict=True))
+        items = self._range(number)
+        known = dict(zip(self.results.words(items), items, strict=True))
         places: dict[str, int] = {}
         spans, position = [], 0
         for start, end, word in finder.spans(text, known):
@@ -142,7 +139,7 @@ class Recorder:
 
 
 def _percent(probability: float) -> int:
-    return int(as_percent(probability))
+    return round(100 * probability)
 
 
 def _opening(text: str, length: int) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.manifold import TSNE
 
 from keras_llda.data.corpus import UNKNOWN
-from keras_llda.inspection.report.survey import Survey
+from keras_llda.inspection.report.results import Results
 
 SAMPLED_ITEMS = 20_000
 _FEWEST_FOR_TSNE = 8
@@ -13,21 +13,18 @@ _SPREADING_STEPS = 250
 _ASPECT = 1.4
 
 
-def topic_similarity(survey: Survey) -> np.ndarray:
+def topic_similarity(results: Results) -> np.ndarray:
     """The correlation of each two topics' √probability, over a sample of items read alone.
 
     It needs no words, so it serves vectors too. The root gives weight to an item's second choice.
     """
-    corpus = survey.corpus
-    items = np.flatnonzero(survey.alone.topics != UNKNOWN)
+    items = np.flatnonzero(results.alone.topics != UNKNOWN)
     items = np.random.default_rng(0).permutation(items)[:SAMPLED_ITEMS]
     if len(items) < 2:
-        return np.eye(survey.num_topics)
-    unknown = np.full(len(items), UNKNOWN, dtype=np.int32)
-    singles = corpus._of_items(items, np.arange(len(items) + 1), unknown)
-    alone = survey.fitted.answer(singles, ("item_alone",), ("item_alone",))["item_alone"]
-    assert alone.probabilities is not None
-    covariance = np.cov(np.sqrt(alone.probabilities), rowvar=False, aweights=singles.weights)
+        return np.eye(results.num_topics)
+    singles = results.corpus._singles(items)
+    roots = np.sqrt(results.probabilities(singles, "item_alone"))
+    covariance = np.cov(roots, rowvar=False, aweights=singles.weights)
     spreads = np.sqrt(np.diag(covariance)) + 1e-12
     similarity = np.clip(covariance / np.outer(spreads, spreads), -1, 1)
     np.fill_diagonal(similarity, 1)
@@ -54,7 +51,8 @@ def map_positions(similarity: np.ndarray) -> np.ndarray:
             early_exaggeration=2.0,
             max_iter=500,
         ).fit_transform(np.sqrt(1 - similarity))
-    return _spread((points - points.min(axis=0)) / np.ptp(points, axis=0) + jitter)
+    points = (points - points.min(axis=0)) / np.ptp(points, axis=0)
+    return _spread(points + jitter)
 
 
 def _spread(points: np.ndarray) -> np.ndarray:

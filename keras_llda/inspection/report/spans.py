@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterator, Sequence
 
-from keras_llda.encoders.tokenizer import as_tensor, tokenize
+from keras_llda.text.tokenizer import as_tensor, tokenize
 
 # No word crosses a space or ASCII punctuation. The model's own tokeniser decides the rest.
 _PIECE = re.compile(r"[^\s!-/:-@\[-`{-~]+")

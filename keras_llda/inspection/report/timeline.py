@@ -1,11 +1,21 @@
-"""Counts each topic's rows in each period of time."""
+"""The page Over time: each topic's rows in each period."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import plotly.graph_objects as go
 
 from keras_llda.inspection.report.dates import Dates, Precision
+from keras_llda.inspection.report.figures import (
+    COLOUR_BAR,
+    COLOURS,
+    SHADES,
+    SYMBOLS,
+    figure,
+    rows_layout,
+    ticks,
+)
 
 _FEWEST_PERIODS, _MOST_PERIODS = 12, 60
 # A shorter period is chosen only while the average topic has this many rows in each.
@@ -14,27 +24,29 @@ _ENOUGH_ROWS = 50
 _LONGEST_AXIS = 200
 # NumPy counts from Thursday, 1 January 1970.
 _EPOCH_YEAR, _EPOCH_WEEKDAY = 1970, 3
+_LINES_SHOWN = 5
+_TIME_AXIS: dict[str, object] = {"type": "category", "showgrid": False, "nticks": 12}
 
 
 class _Unit(NamedTuple):
     name: str
-    needs: Precision
-    tick: str  # a unit of datetime64
-    ticks: int = 1
+    precision: Precision  # that the dates must have
+    base: str  # a unit of datetime64
+    length: int = 1  # in those units
     shift: int = 0
-    spell: Callable[[str], str] = str
+    format: Callable[[str], str] = str  # of a period's start, as NumPy writes it
 
     def periods(self, moments: np.ndarray) -> np.ndarray:
-        ticks = moments.astype(f"datetime64[{self.tick}]").astype(np.int64)
-        return (ticks + self.shift) // self.ticks
+        steps = moments.astype(f"datetime64[{self.base}]").astype(np.int64)
+        return (steps + self.shift) // self.length
 
     def title(self, period: int) -> str:
-        start = np.array(period * self.ticks - self.shift).astype(f"datetime64[{self.tick}]")
-        return self.spell(str(start))
+        start = np.array(period * self.length - self.shift).astype(f"datetime64[{self.base}]")
+        return self.format(str(start))
 
 
 _UNITS = (
-    _Unit("hour", Precision.HOUR, "h", spell=lambda start: f"{start.replace('T', ' ')}:00"),
+    _Unit("hour", Precision.HOUR, "h", format=lambda start: f"{start.replace('T', ' ')}:00"),
     _Unit("day", Precision.DAY, "D"),
     _Unit("week", Precision.DAY, "D", 7, _EPOCH_WEEKDAY),
     _Unit("month", Precision.MONTH, "M"),
@@ -45,53 +57,35 @@ _UNITS = (
 )
 
 
-class Timeline(NamedTuple):
-    column: str
-    unit: str
-    periods: list[str]
-    counts: np.ndarray  # [topics, periods]
-    undated: int
-    skips_periods: bool  # whether those without rows were too many to draw
-    note: str | None
+class Timeline:
+    """`topics` has one entry a row, −1 where there is no evidence."""
 
-    @property
-    def fewest_rows(self) -> int:
-        """A period far thinner than the rest gets no shares, as its noise would set the scale."""
+    def __init__(self, dates: Dates, topics: np.ndarray, num_topics: int) -> None:
+        dated = ~np.isnat(dates.moments)
+        moments, topics = dates.moments[dated], topics[dated]
+        self.column, self.note = dates.column, dates.note
+        self.undated = np.count_nonzero(~dated)
+        unit = _choose_unit(moments, dates.precision, num_topics)
+        periods = unit.periods(moments)
+        # Empty periods are left out if the axis would be too long with them.
+        self.skips_periods = bool(np.ptp(periods) >= _LONGEST_AXIS)
+        axis = np.unique(periods)
+        if not self.skips_periods:
+            axis = np.arange(axis[0], axis[-1] + 1)
+        self.unit, self.periods = unit.name, [unit.title(period) for period in axis]
+        self.counts = np.zeros((num_topics, len(axis)), dtype=np.int64)
+        known = topics >= 0
+        np.add.at(self.counts, (topics[known], np.searchsorted(axis, periods[known])), 1)
+
+        # A period with far fewer rows than the rest gets no shares: its noise would set the scale.
         totals = self.counts.sum(axis=0)
         usual = np.median(totals[totals > 0]) if totals.any() else 0
-        return int(np.clip(usual / 5, 1, _ENOUGH_ROWS))
-
-    @property
-    def thin_periods(self) -> int:
-        totals = self.counts.sum(axis=0)
-        return int(((totals > 0) & (totals < self.fewest_rows)).sum())
-
-    @property
-    def span(self) -> slice:
-        """From the first period that has shares to the last."""
-        drawn = np.flatnonzero(self.counts.sum(axis=0) >= self.fewest_rows)
-        return slice(drawn[0], drawn[-1] + 1) if len(drawn) else slice(None)
-
-    @property
-    def shares(self) -> np.ndarray:
-        """Each topic's share of each period's rows, or NaN where there are too few."""
-        totals = self.counts.sum(axis=0)
-        return self.counts / np.where(totals >= self.fewest_rows, totals, np.nan)
-
-
-def make_timeline(dates: Dates, topics: np.ndarray, num_topics: int) -> Timeline:
-    """`topics` has one entry a row, −1 where there is no evidence."""
-    dated = ~np.isnat(dates.moments)
-    moments, topics = dates.moments[dated], topics[dated]
-    unit = _choose_unit(moments, dates.precision, num_topics)
-    periods = unit.periods(moments)
-    skips = np.ptp(periods) >= _LONGEST_AXIS
-    axis = np.unique(periods) if skips else np.arange(periods.min(), periods.max() + 1)
-    counts = np.zeros((num_topics, len(axis)), dtype=np.int64)
-    np.add.at(counts, (topics[topics >= 0], np.searchsorted(axis, periods[topics >= 0])), 1)
-    titles = [unit.title(period) for period in axis]
-    undated = int((~dated).sum())
-    return Timeline(dates.column, unit.name, titles, counts, undated, bool(skips), dates.note)
+        self.fewest_rows = int(np.clip(usual / 5, 1, _ENOUGH_ROWS))
+        has_shares = totals >= self.fewest_rows
+        self.thin_periods = np.count_nonzero(totals[~has_shares])
+        self.shares = self.counts / np.where(has_shares, totals, np.nan)
+        drawn = np.flatnonzero(has_shares)
+        self.span = slice(drawn[0], drawn[-1] + 1) if len(drawn) else slice(None)
 
 
 def _choose_unit(moments: np.ndarray, precision: Precision, num_topics: int) -> _Unit:
@@ -105,4 +99,77 @@ def _choose_unit(moments: np.ndarray, precision: Precision, num_topics: int) -> 
         # fill as many, take the one with fewer gaps: the first of each month means months.
         return len(periods) > _LONGEST_AXIS, abs(np.log(len(periods) / wanted)), np.ptp(periods)
 
-    return min((unit for unit in _UNITS if unit.needs >= precision), key=misfit)
+    return min((unit for unit in _UNITS if unit.precision >= precision), key=misfit)
+
+
+def time_figures(timeline: Timeline, topic_names: list[str]) -> dict[str, go.Figure]:
+    return {
+        "shares_over_time": _shares(timeline, topic_names),
+        "peaks_over_time": _peaks(timeline, topic_names),
+        "rows_over_time": _rows(timeline),
+    }
+
+
+def _shares(timeline: Timeline, topic_names: list[str]) -> go.Figure:
+    """A line a topic, the largest first. Only a few show until the legend is clicked."""
+    order = np.argsort(-timeline.counts.sum(axis=1), kind="stable")
+    names = ticks(topic_names[topic] for topic in order)
+    values = timeline.shares[:, timeline.span]
+    traces = [
+        go.Scatter(
+            name=names[rank],
+            meta=int(topic),
+            x=timeline.periods[timeline.span],
+            y=values[topic].round(4).tolist(),
+            mode="lines+markers",
+            line={"color": COLOURS[rank % len(COLOURS)], "width": 2},
+            marker={"symbol": SYMBOLS[rank % len(SYMBOLS)], "size": 7},
+            visible=True if rank < _LINES_SHOWN else "legendonly",
+        )
+        for rank, topic in enumerate(order)
+    ]
+    return figure(
+        traces,
+        height=420,
+        showlegend=True,
+        legend={"orientation": "v", "x": 1.02, "yanchor": "top"},
+        hovermode="x unified",
+        xaxis=_TIME_AXIS,
+        yaxis={"tickformat": ".1~%", "hoverformat": ".1%", "rangemode": "tozero"},
+    )
+
+
+def _peaks(timeline: Timeline, topic_names: list[str]) -> go.Figure:
+    """Each topic's share beside its own average, so that a small topic's rise shows too."""
+    counts, totals = timeline.counts, timeline.counts.sum(axis=1)
+    topics = np.flatnonzero(totals)
+    shares = timeline.shares[topics, timeline.span]
+    centres = counts[topics] @ np.arange(counts.shape[1]) / totals[topics]
+    order = np.argsort(centres, kind="stable")
+    names = ticks(topic_names[topic] for topic in topics[order])
+    lifts = shares * totals.sum() / totals[topics, None]
+    scale = {"tickvals": (0, 1, 2, 3), "ticktext": ("0", "1×", "2×", "≥ 3×")}
+    cells = go.Heatmap(
+        x=timeline.periods[timeline.span],
+        y=names,
+        z=lifts[order].round(2).tolist(),
+        text=counts[topics[order], timeline.span].tolist(),
+        zmin=0,
+        zmax=3,
+        colorscale=[SHADES[0], (1 / 3, "#cfdcf2"), SHADES[-1]],
+        colorbar={**COLOUR_BAR, **scale, "lenmode": "pixels", "len": 130, "y": 1, "yanchor": "top"},
+        ygap=1,
+        hoverongaps=False,
+        hovertemplate="%{y}<br>%{x}: %{text:,} rows, %{z:.1f}× its usual share<extra></extra>",
+    )
+    return figure([cells], xaxis=_TIME_AXIS | {"side": "top"}, **rows_layout(names, margins=80))
+
+
+def _rows(timeline: Timeline) -> go.Figure:
+    bars = go.Bar(
+        x=timeline.periods,
+        y=timeline.counts.sum(axis=0).tolist(),
+        marker={"color": "#9db6e0"},
+        hovertemplate="%{x}: %{y:,} rows<extra></extra>",
+    )
+    return figure([bars], height=180, xaxis=_TIME_AXIS)

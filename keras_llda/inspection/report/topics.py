@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from keras_llda.analysis.summary import excerpt
+from keras_llda.analysis.topics import TopicTable
 from keras_llda.data.corpus import UNKNOWN
-from keras_llda.data.labels import Name
-from keras_llda.evaluation.topics import TopicTable
-from keras_llda.inspection.report.survey import Survey
-from keras_llda.training.summary import excerpt
+from keras_llda.inspection.report.results import Results
+from keras_llda.tables.labels import Name
 
 _WORDS, _NEIGHBOURS = 20, 5
 _NAME_LENGTH, _WORD_LENGTH = 80, 30
@@ -20,7 +20,7 @@ _GOLDEN_TURN = 0.381966
 
 
 class Topic(NamedTuple):
-    tag: str  # a number that goes wherever the colour does, as 40 colours cannot be told apart
+    tag: str  # a number shown beside the colour, as 40 colours cannot be told apart
     title: str
     colour: str
     words: list[str]
@@ -29,16 +29,21 @@ class Topic(NamedTuple):
     coherence: float | None
     near: list[tuple[int, float]]  # other topics, with their similarity
 
+    @property
+    def caption(self) -> str:
+        return f"{self.tag} · {self.title}"
 
-def describe_topics(survey: Survey, similarity: np.ndarray) -> list[Topic]:
-    names = survey.fitted.names
+
+def describe_topics(results: Results, similarity: np.ndarray) -> list[Topic]:
+    table = results.topic_table
+    names = table.merged_names
     words = [
         [excerpt(word, _WORD_LENGTH) for word in record["words"]]
-        for record in survey.fitted.topics.records(_WORDS)
+        for record in table.records(_WORDS)
     ]
-    documents = survey.count(survey.documents.topics)
-    items = survey.count(survey.items.topics)
-    coherences = _coherences(survey, words)
+    documents = results.count(results.documents.topics)
+    items = results.count(results.items.topics)
+    coherences = _coherences(results, words)
     return [
         Topic(
             tag=tag,
@@ -50,8 +55,13 @@ def describe_topics(survey: Survey, similarity: np.ndarray) -> list[Topic]:
             coherence=None if np.isnan(coherences[topic]) else float(coherences[topic]),
             near=_neighbours(topic, similarity[topic]),
         )
-        for topic, tag in enumerate(_tags(survey.fitted.topics))
+        for topic, tag in enumerate(_tags(table))
     ]
+
+
+def largest_first(topics: list[Topic]) -> list[int]:
+    sizes = [(topic.documents, topic.items) for topic in topics]
+    return sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
 
 
 def short_name(name: Name) -> str:
@@ -59,28 +69,32 @@ def short_name(name: Name) -> str:
 
 
 def _tags(table: TopicTable) -> list[str]:
-    """A topic keeps a small number that it has, or had, as its name. Others take unused ones."""
-    now, before = [*map(str, table.names)], [*map(str, table.first_names)]
+    """A topic whose name is, or was, a small number keeps it. The others take unused numbers."""
+    now = [str(name) for name in table.names]
+    before = [str(name) for name in table.first_names]
     used = {*now, *before}
     free = (tag for tag in map(str, itertools.count(1)) if tag not in used)
     tags = []
     for name in map(str, table.merged_names):
         first = before[now.index(name)]
         own = [name] if first in now else [name, first]
-        tags.append(next((n for n in own if n.isdecimal() and len(n) <= 3), None) or next(free))
+        numbers = [tag for tag in own if tag.isdecimal() and len(tag) <= 3]
+        tags.append(numbers[0] if numbers else next(free))
     return tags
 
 
 def _title(name: Name, tag: str, words: list[str]) -> str:
-    return short_name(name) if str(name) != tag else " ".join(words[:3]) or f"Topic {tag}"
+    if str(name) != tag:
+        return short_name(name)
+    return " ".join(words[:3]) or f"Topic {tag}"
 
 
 def _colour(topic: int) -> str:
     """Light enough for dark text."""
-    hue, lightness = (0.58 + topic * _GOLDEN_TURN) % 1, (0.74, 0.82, 0.7)[topic % 3]
-    return (
-        "#" + bytes(round(255 * part) for part in colorsys.hls_to_rgb(hue, lightness, 0.62)).hex()
-    )
+    hue = (0.58 + topic * _GOLDEN_TURN) % 1
+    lightness = (0.74, 0.82, 0.7)[topic % 3]
+    channels = colorsys.hls_to_rgb(hue, lightness, 0.62)
+    return "#" + bytes(round(255 * channel) for channel in channels).hex()
 
 
 def _neighbours(topic: int, similarities: np.ndarray) -> list[tuple[int, float]]:
@@ -88,23 +102,21 @@ def _neighbours(topic: int, similarities: np.ndarray) -> list[tuple[int, float]]
     return [(other, round(float(similarities[other]), 2)) for other in others[:_NEIGHBOURS]]
 
 
-def _coherences(survey: Survey, words: list[list[str]]) -> np.ndarray:
+def _coherences(results: Results, words: list[list[str]]) -> np.ndarray:
     """NaN for a topic without a pair to compare."""
-    if survey.material.terms is not None:
+    if results.columns.text is not None:
         has_pair = [len(top) > 1 for top in words]
-        return np.where(has_pair, survey.fitted.coherences(survey.material), np.nan)
-    return _mean_cosines(survey)
+        return np.where(has_pair, results.word_coherences(), np.nan)
+    return _mean_cosines(results)
 
 
-def _mean_cosines(survey: Survey) -> np.ndarray:
+def _mean_cosines(results: Results) -> np.ndarray:
     """The mean cosine over all pairs of each topic's vectors, from the length of their sum."""
-    present = np.flatnonzero(survey.alone.topics != UNKNOWN)
-    topics, vectors = survey.items.topics[present], survey.corpus.items[present]
+    present = np.flatnonzero(results.alone.topics != UNKNOWN)
+    topics, vectors = results.items.topics[present], results.corpus.items[present]
     vectors -= vectors.mean(axis=0)
-    members = sparse.csr_array(
-        (np.ones(len(topics), np.float32), (topics, np.arange(len(topics)))),
-        shape=(survey.num_topics, len(topics)),
-    )
-    sums, sizes = members @ normalize(vectors, copy=False), survey.count(topics)
+    members = sparse.eye_array(results.num_topics, dtype=np.float32, format="csc")[:, topics]
+    sums = members @ normalize(vectors, copy=False)
+    sizes = results.count(topics)
     pairs = np.where(sizes > 1, sizes * (sizes - 1), np.nan)
     return np.clip((np.square(sums, dtype=float).sum(axis=1) - sizes) / pairs, -1, 1)

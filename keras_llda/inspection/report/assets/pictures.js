@@ -1,4 +1,4 @@
-// Images as items. pictures.py writes the thumbnails, by row.
+// Images as items. listing.py writes the thumbnails, by row.
 
 const hasPictures = data.pictures !== null;
 

@@ -1,0 +1,1 @@
+"""Scores, and what describes a model's topics."""

@@ -1,0 +1,189 @@
+"""What a model's topics held in its training data."""
+
+import dataclasses
+import itertools
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from keras_llda.common.checks import check_count
+from keras_llda.common.errors import InputError
+from keras_llda.tables.labels import Name, as_name, name_key, numbered
+from keras_llda.tables.names import listed
+
+RANKINGS = ("relevance", "probability")
+# Relevance is ln n_kw − 0.4 ln n_w: λ = 0.6 in Sievert and Shirley (2014).
+_FREQUENCY_DISCOUNT = 0.4
+# A word describes a topic only if it is this much more common there than in the corpus.
+_LEAST_LIFT = 1.2
+# Several terms may stand for one written word.
+_TERMS_A_WORD = 6
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TopicTable:
+    """Each of the network's K topics. Those that share a name are reported as one."""
+
+    names: list[Name]
+    first_names: list[Name]  # before any renaming, so that the training labels still apply
+    label_counts: list[int]  # 0 for a discovered topic
+    sizes: list[float]  # numbers of documents
+    examples: list[list[str]]  # the most typical first
+    words: list[str]
+    word_counts: np.ndarray  # n_kw, the expected number of texts with the word, [words, K]
+    # How the texts write a word. A pair of characters stands for the word that it is part of.
+    spellings: dict[str, str] = dataclasses.field(default_factory=dict)
+    earlier_names: list[list[Name]] = dataclasses.field(default_factory=list)  # of each renaming
+    # Examples that are shown until the model is saved. Those in `examples` are saved with it.
+    unsaved_examples: list[list[str]] = dataclasses.field(default_factory=list)
+
+    @property
+    def merged_names(self) -> list[Name]:
+        return list(dict.fromkeys(self.names))
+
+    @property
+    def numbers(self) -> dict[str, int]:
+        """The topic that each `name_key` means, counted before merging."""
+        return numbered(self.first_names) | numbered(self.names)
+
+    @property
+    def class_numbers(self) -> dict[str, int]:
+        """The merged topic that each `name_key` names. A discovered topic's number is no class."""
+        merged, numbers = self.merged_numbers.tolist(), {}
+        for names in (self.first_names, self.names):
+            for name, count, number in zip(names, self.label_counts, merged, strict=True):
+                if count > 0 or isinstance(name, str):
+                    numbers[name_key(name)] = number
+        return numbers
+
+    @property
+    def merged_numbers(self) -> np.ndarray:
+        """The position of each topic in `merged_names`."""
+        positions = numbered(self.merged_names)
+        return np.array([positions[name_key(name)] for name in self.names])
+
+    def top_words(self, top: int = 10, ranking: str = "relevance") -> list[list[str]]:
+        check_count("top", top)
+        if ranking not in RANKINGS:
+            raise InputError(f"ranking must be {' or '.join(RANKINGS)}. Received: {ranking!r}")
+        totals, merged = self.word_counts.sum(axis=1) + 1e-9, self.merged_numbers
+        result = []
+        for topic in range(merged.max() + 1):
+            counts = self.word_counts[:, merged == topic].sum(axis=1)
+            if ranking == "relevance":
+                scores = counts / totals**_FREQUENCY_DISCOUNT
+            else:  # p(topic | word), Appendix I. The 1 keeps a word seen once off the top.
+                scores = counts / (totals + 1)
+            share = counts.sum() / max(totals.sum(), 1e-9)
+            telling = np.flatnonzero(counts / totals > min(_LEAST_LIFT * share, (1 + share) / 2))
+            best = telling[np.argsort(-scores[telling], kind="stable")[:top]]
+            result.append([self.words[word] for word in best])
+        return result
+
+    def records(self, top: int = 10, ranking: str = "relevance") -> list[dict[str, Any]]:
+        records, ranked = [], self.top_words(_TERMS_A_WORD * check_count("top", top), ranking)
+        examples = _joined(self.examples, self.unsaved_examples)
+        for name, words in zip(self.merged_names, ranked, strict=True):
+            parts = [topic for topic, other in enumerate(self.names) if other == name]
+            records.append(
+                {
+                    "topic": name,
+                    "share": sum(self.sizes[topic] for topic in parts) / sum(self.sizes),
+                    "words": self._as_written(words)[:top],
+                    "examples": _interleave([examples[topic] for topic in parts]),
+                }
+            )
+        return records
+
+    def _as_written(self, words: list[str]) -> list[str]:
+        """Leaves out scraps of longer words, and words that overlap one before them."""
+        spelt = {self.spellings[word] for word in words if word in self.spellings}
+        shown, seen = [], set[str]()
+        for word in words:
+            form = self.spellings.get(word)
+            if form is None:
+                shown.append(word)
+            elif _is_short(form) and any(form in other for other in spelt - {form}):
+                continue
+            elif not any(_repeats(form, other, is_grown=word in form) for other in seen):
+                shown.append(form)
+                seen.add(form)
+        return list(dict.fromkeys(shown))
+
+    def renamed(self, changes: Mapping[Name, Name]) -> Self:
+        if not isinstance(changes, Mapping):
+            raise InputError(f"Give the names as {{old: new}}. Received: {changes!r:.80}")
+        current, wanted = numbered(self.names), {}
+        for old, new in changes.items():
+            if name_key(old) not in current:
+                raise InputError(
+                    f"There is no topic {old!r}. There are {listed(self.merged_names)}."
+                )
+            if (name := as_name(new)) is None:
+                raise InputError(f"The new name of {old!r} is empty.")
+            wanted[name_key(old)] = name
+        names = [wanted.get(name_key(name), name) for name in self.names]
+        # Names that differ only as labels may, such as 3 and "3", are one name.
+        first = numbered(names)
+        if len(first) < 2:
+            raise InputError("That would merge all topics into one. Keep at least two.")
+        names = [names[first[name_key(name)]] for name in names]
+        return dataclasses.replace(
+            self, names=names, earlier_names=[*self.earlier_names, self.names]
+        )
+
+    def before_renaming(self) -> Self:
+        """Undoes the last renaming. Format 1 has only the first names, so there it undoes all."""
+        if not self.earlier_names and self.names == self.first_names:
+            raise InputError("No topic has been renamed, so there is nothing to undo.")
+        *earlier, names = self.earlier_names or [self.first_names]
+        return dataclasses.replace(self, names=names, earlier_names=earlier)
+
+    def with_unsaved_examples(self) -> Self:
+        empty: list[list[str]] = [[] for _ in self.names]
+        return dataclasses.replace(self, examples=empty, unsaved_examples=self.examples)
+
+    def __add__(self, other: Self) -> Self:
+        """Adds what the same topics held in further documents."""
+        words = {word: row for row, word in enumerate(dict.fromkeys(self.words + other.words))}
+        counts = np.zeros((len(words), len(self.names)), dtype=np.float32)
+        for table in (self, other):
+            counts[[words[word] for word in table.words]] += table.word_counts
+        return dataclasses.replace(
+            self,
+            label_counts=np.add(self.label_counts, other.label_counts).tolist(),
+            sizes=np.add(self.sizes, other.sizes).tolist(),
+            examples=_joined(self.examples, other.examples),
+            unsaved_examples=_joined(self.unsaved_examples, other.unsaved_examples),
+            words=list(words),
+            word_counts=counts,
+            spellings=other.spellings | self.spellings,
+        )
+
+
+def _repeats(form: str, other: str, is_grown: bool) -> bool:
+    """Pairs of characters from one set phrase grow into windows on it, which mostly overlap."""
+    if form in other or (other in form and len(other) > 1):
+        return True
+    most = 1 + max(2, min(len(form), len(other)) // 2)
+    return is_grown and any(form[at : at + most] in other for at in range(len(form) - most + 1))
+
+
+def _is_short(word: str) -> bool:
+    """A wide character is a whole syllable, so it counts as two letters."""
+    return sum(1 + (unicodedata.east_asian_width(char) == "W") for char in word) < 3
+
+
+def _joined(first: list[list[str]], second: list[list[str]]) -> list[list[str]]:
+    """Joins each topic's examples. Either may have no topics at all."""
+    if not (first and second):
+        return first or second
+    return [_interleave(pair) for pair in zip(first, second, strict=True)]
+
+
+def _interleave(rankings: Sequence[list[str]]) -> list[str]:
+    """Takes from each ranking in turn, as many as the longest holds."""
+    turns = itertools.chain.from_iterable(itertools.zip_longest(*rankings))
+    return list(dict.fromkeys(filter(None, turns)))[: max(map(len, rankings))]

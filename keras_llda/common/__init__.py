@@ -1,0 +1,1 @@
+"""Errors, limits, settings, progress, and writing files whole."""

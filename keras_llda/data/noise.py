@@ -1,0 +1,85 @@
+"""Counts a corpus's terms, and keeps addresses, boilerplate and copies from shaping the topics."""
+
+import dataclasses
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from keras_llda.common.errors import InputError, TopicWarning
+from keras_llda.data.corpus import Corpus
+from keras_llda.tables.names import listed
+from keras_llda.text.counting import TermCounts, count_terms
+from keras_llda.text.repeats import Thinner, find_repeats
+
+_WORDS_NAMED = 8
+# Texts under this many characters gain from pairs of words and from stems; longer ones do not.
+_SHORT_TEXT = 300
+_FEWEST_DOCUMENTS, _LARGE_DOCUMENT = 50, 50
+
+
+def without_noise(
+    corpus: Corpus, vocabulary: Sequence[str] | None = None, phrases: bool | None = None
+) -> Corpus:
+    """Returns raw texts with their `terms`, and without any weight on surplus copies.
+
+    The words of addresses and boilerplate are marked as noise. A label is evidence, so the copies
+    in labelled documents keep their weight.
+
+    Args:
+        vocabulary: The user's words, none of which is noise.
+        phrases: Whether to count pairs of words and stems. By default, for short texts.
+    """
+    if corpus.items.dtype != object or corpus.items.ndim != 1:
+        raise InputError(f"The items must be texts. Received: {corpus.items.dtype} values")
+    if corpus.repeats is not None:  # This has been done.
+        return corpus
+    if phrases is None:
+        lengths = [len(text) for text in corpus.items if text]
+        phrases = vocabulary is None and bool(np.median(lengths or [0]) < _SHORT_TEXT)
+    table, repeats = count_terms(corpus.items, phrases), find_repeats(corpus.items)
+    if vocabulary is None:
+        table = table._replace(noise=frozenset(repeats.boilerplate + repeats.addresses))
+        if repeats.boilerplate and not _keeps_noise(corpus):
+            _notice(
+                f"Many texts share a passage, such as a signature. {len(repeats.boilerplate)} "
+                "word(s) occur mostly there, and are ignored: "
+                f"{listed(repeats.boilerplate[:_WORDS_NAMED])}. To keep them, give a vocabulary."
+            )
+    corpus = dataclasses.replace(corpus, terms=table, repeats=repeats)
+    is_surplus = Thinner(repeats).surplus(corpus.items, ~corpus.supervised[corpus.item_documents])
+    if not is_surplus.any():
+        return corpus
+    _notice(
+        f"{is_surplus.sum():,} of {len(corpus.rows):,} texts are copies or near copies of others, "
+        f"such as row {corpus.rows[is_surplus.argmax()] + 1}. Training counts only a few of each "
+        "kind. The topics' shares and predictions cover all of them."
+    )
+    kept = (~is_surplus).astype(corpus.weights.dtype)
+    table = table._replace(counts=sparse.diags_array(kept, format="csr") @ table.counts)
+    return dataclasses.replace(corpus, weights=corpus.weights * kept, terms=table, unthinned=corpus)
+
+
+def pool_terms(corpus: Corpus) -> TermCounts:
+    """Returns the counts by which to judge how widespread a term is.
+
+    That is by document, as one author's habits say little. But if documents are few or large,
+    every term is in most of them, and their single texts tell more.
+    """
+    table = corpus.terms
+    assert table is not None
+    if _keeps_noise(corpus):
+        table = table._replace(noise=frozenset())
+    if corpus.num_documents < _FEWEST_DOCUMENTS or corpus.sizes.mean() > _LARGE_DOCUMENT:
+        return table
+    return table._replace(counts=corpus.membership @ table.counts)
+
+
+def _keeps_noise(corpus: Corpus) -> bool:
+    """Where most documents have labels, those tell whether an address or a signature matters."""
+    return bool(corpus.supervised.mean() > 0.5)
+
+
+def _notice(message: str) -> None:
+    warnings.warn(message, TopicWarning, stacklevel=3)

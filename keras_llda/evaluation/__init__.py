@@ -1,1 +1,0 @@
-"""Scores and topic tables. Nothing here needs TensorFlow."""

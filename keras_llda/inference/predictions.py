@@ -1,0 +1,107 @@
+"""A model's topics for a whole corpus."""
+
+import dataclasses
+from typing import Literal, Self
+
+import numpy as np
+import tensorflow as tf
+
+from keras_llda.common.errors import InputError
+from keras_llda.data.corpus import UNKNOWN, Corpus
+from keras_llda.data.padding import Arrays
+from keras_llda.encoders.base import prepare
+from keras_llda.inference.running import check_model, run
+from keras_llda.layers.base import Tensors
+from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.ops.beliefs import Beliefs
+from keras_llda.ops.evidence import Evidence
+
+Level = Literal["documents", "items"]
+_KINDS = {"documents": ("document",), "items": ("item", "item_alone")}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Predictions:
+    """Flat arrays, with a row for each document or for each item.
+
+    Attributes:
+        topics: The most probable, as a position among the model's distinct `topic_names`. It is
+            −1 where there is no evidence.
+        confidences: Its probability.
+        probabilities: Every topic's, [rows, topics], if they were asked for.
+        alone: For items, their topics and confidences without context.
+    """
+
+    topics: np.ndarray
+    confidences: np.ndarray
+    probabilities: np.ndarray | None = None
+    alone: "Predictions | None" = None
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Returns the rows with the given indices."""
+        probabilities = None if self.probabilities is None else self.probabilities[rows]
+        alone = self.alone and self.alone.take(rows)
+        return type(self)(self.topics[rows], self.confidences[rows], probabilities, alone)
+
+
+def predict(
+    model: LogisticLDA,
+    corpus: Corpus,
+    *,
+    level: Level = "documents",
+    distribution: bool = False,
+    in_row_order: bool = True,
+) -> Predictions:
+    """Finds the topics of a corpus, raw or prepared, a few documents at a time.
+
+    Unlike `model.predict`, it pads nothing, and keeps only what is asked for.
+
+    Args:
+        level: "documents", which come in order of first appearance, or "items".
+        distribution: Whether to keep every topic's probability.
+        in_row_order: Whether items come in the order of the rows that the corpus was made from,
+            or else document by document, as in the corpus.
+    """
+    check_model(model)
+    check_level(level)
+    corpus = prepare(model.encoder, corpus)
+    arrays = run(model, corpus, most_probable, level, distribution)
+    has_evidence = corpus.masses > 0
+    if level == "documents":
+        return from_arrays(arrays, has_evidence)
+    found = from_arrays(arrays, has_evidence[corpus.item_documents], corpus.weights > 0)
+    return found.take(np.argsort(corpus.rows, kind="stable")) if in_row_order else found
+
+
+def check_level(level: str) -> None:
+    if level not in _KINDS:
+        raise InputError(f"level must be documents or items. Received: {level!r}")
+
+
+def most_probable(
+    model: LogisticLDA, beliefs: Beliefs, evidence: Evidence, level: Level, distribution: bool
+) -> Tensors:
+    """Calibrates a batch's beliefs, and keeps what `from_arrays` needs."""
+    calibrated, outputs = model.calibration(beliefs, evidence), {}
+    for kind in _KINDS[level]:
+        probabilities = model._probabilities(getattr(calibrated, kind))
+        outputs[f"{kind}/topics"] = tf.argmax(probabilities, -1, tf.int32)
+        outputs[f"{kind}/confidences"] = tf.reduce_max(probabilities, -1)
+        if distribution and kind != "item_alone":
+            outputs[f"{kind}/probabilities"] = probabilities
+    return outputs
+
+
+def from_arrays(
+    arrays: Arrays, has_evidence: np.ndarray, has_own_evidence: np.ndarray | None = None
+) -> Predictions:
+    """Only items have evidence of their own, beside that of their document."""
+
+    def of(kind: str, answerable: np.ndarray, alone: Predictions | None = None) -> Predictions:
+        topics = np.where(answerable, arrays[f"{kind}/topics"], UNKNOWN)
+        probabilities = arrays.get(f"{kind}/probabilities")
+        return Predictions(topics, arrays[f"{kind}/confidences"], probabilities, alone)
+
+    if has_own_evidence is None:
+        return of("document", has_evidence)
+    return of("item", has_evidence, alone=of("item_alone", has_own_evidence))

@@ -1,0 +1,107 @@
+"""Predictions as the rows of a table, beside the user's own columns."""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from keras_llda.common.checks import check_number
+from keras_llda.common.errors import InputError, TopicWarning
+from keras_llda.common.limits import BELIEF_BYTES, check_table
+from keras_llda.data.corpus import Corpus
+from keras_llda.inference.intervals import intervals
+from keras_llda.inference.predictions import Level, Predictions, check_level, predict
+from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.tables.columns import Columns
+from keras_llda.tables.labels import name_column
+from keras_llda.tables.names import find_column, listed
+
+
+@dataclasses.dataclass(frozen=True)
+class Output:
+    """Which rows and columns a table of predictions has."""
+
+    level: Level
+    distribution: bool = False
+    interval: float | None = None
+
+    def __post_init__(self) -> None:
+        check_level(self.level)
+        if self.interval is not None:
+            check_number("interval", self.interval, below=1)
+            if self.level == "items":
+                raise InputError("interval (--interval) is for documents. Leave level out.")
+
+
+def predict_rows(
+    network: LogisticLDA, columns: Columns, frame: pd.DataFrame, corpus: Corpus, output: Output
+) -> pd.DataFrame:
+    """`corpus` holds the documents of `frame`, prepared."""
+    names, raw = list(dict.fromkeys(network.topic_names)), corpus.raw
+    if output.distribution or output.interval is not None:
+        count = len(corpus.rows) if output.level == "items" else corpus.num_documents
+        advice = "Use predict_to_file on files, which holds few rows at a time."
+        check_table(advice, BELIEF_BYTES, rows=count, topics=len(names))
+    if output.level == "items" and columns.items_are_words:
+        frame = frame.drop(columns=find_column(frame, str(columns.text)))
+        return _word_rows(network, frame, corpus, output.distribution)
+    if output.level == "documents" and columns.group_by is not None:
+        ids = frame[[find_column(frame, columns.group_by)]]
+        frame = ids.iloc[raw.rows[raw.offsets[:-1]]].reset_index(drop=True)
+    found = predict(network, corpus, level=output.level, distribution=output.distribution)
+    added = prediction_columns(network, found)
+    if output.interval is not None:
+        estimates = intervals(network, corpus, output.interval)
+        for topic, name in enumerate(names):
+            for kind, values in zip(("proportion", "low", "high"), estimates, strict=True):
+                added[f"{kind}_{name}"] = values[:, topic]
+    return beside(frame, added)
+
+
+def _word_rows(
+    network: LogisticLDA, frame: pd.DataFrame, corpus: Corpus, distribution: bool
+) -> pd.DataFrame:
+    """A text without a known word gets one row too, with an empty word and topic."""
+    raw = corpus.raw
+    assert raw.terms is not None
+    words = predict(network, corpus, level="items", distribution=distribution)
+    added = pd.DataFrame({"text_row": corpus.rows + 1, "word": raw.terms.terms[corpus.items]})
+    added = added.join(pd.DataFrame(prediction_columns(network, words)))
+    if len(wordless := np.flatnonzero(corpus.sizes == 0)):
+        texts = predict(network, corpus.subset(wordless), distribution=distribution)
+        own = prediction_columns(network, dataclasses.replace(texts, alone=texts))
+        empty = pd.DataFrame({"text_row": raw.rows[wordless] + 1, "word": "", **own})
+        added = pd.concat([added, empty]).sort_values("text_row", kind="stable")
+    # A chunk of a larger table does not begin at row 0.
+    frame = frame.iloc[added["text_row"] - 1 - raw.rows[0]].reset_index(drop=True)
+    return beside(frame, dict(added.astype({"word": "str"}).reset_index(drop=True)))
+
+
+def prediction_columns(network: LogisticLDA, found: Predictions) -> dict[str, object]:
+    names = list(dict.fromkeys(network.topic_names))
+    columns = {
+        "predicted_topic": name_column(names, found.topics),
+        "predicted_probability": found.confidences,
+    }
+    if found.alone is not None:
+        columns["predicted_topic_alone"] = name_column(names, found.alone.topics)
+    if found.probabilities is not None:
+        for name, values in zip(names, found.probabilities.T, strict=True):
+            columns[f"probability_{name}"] = values
+    return columns
+
+
+def beside(frame: pd.DataFrame, columns: Mapping[str, object]) -> pd.DataFrame:
+    """Adds columns. One of the user's that has the same name stays, under another."""
+    taken, renamed = {*frame.columns, *columns}, {}
+    for name in filter(frame.columns.__contains__, columns):
+        renamed[name] = name
+        while renamed[name] in taken:
+            renamed[name] += "_input"
+    if renamed:
+        message = f"Predictions take the names of some columns, now {listed([*renamed.values()])}."
+        warnings.warn(message, TopicWarning, stacklevel=2)
+    added = pd.DataFrame(columns).set_axis(frame.index)
+    return pd.concat([frame.rename(columns=renamed), added], axis="columns")

@@ -1,8 +1,0 @@
-"""Pretrained networks that turn raw texts or encoded images into vectors, and a cache of those."""
-
-from keras_llda.pretrained.backbone import Backbone
-from keras_llda.pretrained.embedding import embed
-from keras_llda.pretrained.loading import load_backbone
-from keras_llda.pretrained.sources import DEFAULT_ENCODERS
-
-__all__ = ["DEFAULT_ENCODERS", "Backbone", "embed", "load_backbone"]

@@ -1,0 +1,1 @@
+"""What `TopicModel` does around the public parts: folds, the refit, resuming and tuning."""

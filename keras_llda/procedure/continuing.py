@@ -1,0 +1,150 @@
+"""Makes the job that trains a model on, with further documents."""
+
+import dataclasses
+
+import numpy as np
+from scipy.stats import binom
+
+from keras_llda.analysis.topics import TopicTable
+from keras_llda.analysis.trained import Trained
+from keras_llda.common.errors import InputError
+from keras_llda.common.plan import Plan
+from keras_llda.common.settings import Settings
+from keras_llda.data.corpus import UNKNOWN, Corpus
+from keras_llda.data.documents import Documents
+from keras_llda.data.totals import Totals
+from keras_llda.encoders import em
+from keras_llda.encoders.linear import LinearEncoder
+from keras_llda.encoders.pretrained.encoder import head_of
+from keras_llda.inference.predictions import predict
+from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.procedure.building import STOPPING, new_scorer
+from keras_llda.procedure.capacity import check_training
+from keras_llda.procedure.job import Job
+from keras_llda.procedure.training_data import TrainingData
+from keras_llda.tables.labels import Classes, Name, Spellings, name_key
+from keras_llda.tables.names import listed
+from keras_llda.training.defaults import choose_objective, make_plan
+
+# In a fair sample, the average topic has this much of its earlier share,
+_FAIR = 0.7
+# and none has less than this much, beyond that chance.
+_SCARCE, _CHANCE = 0.25, 0.05
+_UNVALIDATED_EPOCHS = 3
+
+
+def known_classes(topics: TopicTable, columns: Spellings) -> Classes:
+    numbers = topics.numbers
+    if new := [
+        name for names in columns.values() for name in names if name_key(name) not in numbers
+    ]:
+        raise InputError(
+            f"The model has no topic for the label(s) {listed(new)}. Rename a topic to match, "
+            "or train a new model on all the data."
+        )
+    return Classes(topics.names, numbers)
+
+
+def further_job(trained: Trained, data: TrainingData, settings: Settings) -> Job:
+    """It trains a copy of the network, whose vocabulary has grown by the new words."""
+    topics, old = trained.topics, head_of(trained.network.encoder)
+    documents = data.cleaned(None, phrases=old.phrases)
+    encoder = old._grown(documents.sample) if settings.vocabulary is None else old._copy()
+    documents = documents.prepared(encoder.prepare)
+    corpus, network = documents.sample, trained.network._variant(encoder=encoder)
+    if not corpus.masses.any():
+        raise InputError("The new documents hold nothing that the model can read.")
+
+    counts = documents.label_counts(network.num_topics) + topics.label_counts
+    objective = choose_objective(
+        settings, labels_every_topic=bool(counts.all() and corpus.supervised.any())
+    )
+    check_training(encoder, objective, documents)
+    plan = make_plan(settings, corpus, encoder, topics.first_names, counts, objective)
+    scorer = new_scorer(network, corpus, objective, plan)
+    scorer.is_calibrated, scorer.fits_evidence = True, False
+
+    # Gradient steps know only the new documents, and would teach that other topics do not occur.
+    notes = []
+    if scarce := _scarce_topics(network, corpus, topics):
+        notes = _scarcity_notes(scarce, plan, has_totals=trained.totals is not None)
+        plan = dataclasses.replace(plan, epochs=0)
+    start = _FurtherStart(network, corpus, trained.totals)
+    unvalidated_epochs = _UNVALIDATED_EPOCHS if trained.totals is None else 0
+    terms = [] if encoder.terms is None else list(encoder.terms)
+    return Job(
+        network=network,
+        objective=objective,
+        documents=documents,
+        settings=settings,
+        plan=plan,
+        scorer=scorer,
+        stopping=STOPPING[plan.start]._replace(unvalidated_epochs=unvalidated_epochs),
+        totals=start.totals,
+        initialize=start.initialize,
+        continues=True,
+        public_terms=() if old.terms is None else frozenset(old.terms),
+        identity=(*encoder.get_weights(), terms),
+        notes=tuple(notes),
+    )
+
+
+class _FurtherStart:
+    """Moves trained weights by as much as new documents change the estimate from all documents.
+
+    The estimate does not depend on the order of documents, so no topic is forgotten. Without
+    `earlier`, the totals of the documents so far, the weights stay as they are.
+    """
+
+    def __init__(self, network: LogisticLDA, corpus: Corpus, earlier: Totals | None) -> None:
+        self.encoder, self.earlier = network.encoder, earlier
+        if earlier is None:
+            return
+        self.kernel = self.encoder.kernel.numpy()
+        new_terms = len(self.kernel) - len(earlier.sums)
+        self.earlier = earlier._replace(sums=np.pad(earlier.sums, [(0, new_terms), (0, 0)]))
+        # Unless held to these shares, many new documents of one topic would seep into the others.
+        found = predict(network._variant(topic_names=None), corpus).topics
+        found = found[(found != UNKNOWN) & (corpus.labels == UNKNOWN)]
+        self.shares = np.bincount(found, minlength=network.num_topics) + 0.1
+
+    def totals(self, documents: Documents, plan: Plan) -> Totals | None:
+        if self.earlier is None:
+            return None
+        return self.earlier.plus(em.count(self.encoder, documents, self.kernel, self.shares, plan))
+
+    def initialize(self, encoder: LinearEncoder, documents: Documents, plan: Plan) -> None:
+        before, now = self.earlier, self.totals(documents, plan)
+        if before is None or now is None:
+            return
+        plan = dataclasses.replace(plan, smoothing=now.smoothing, vector_weight=now.vector_weight)
+        estimate = encoder.m_step(now.sums, now.covariance, plan)
+        earlier_estimate = encoder.m_step(before.sums, before.covariance, plan)
+        encoder.kernel.assign(self.kernel + estimate - earlier_estimate)
+
+
+def _scarce_topics(network: LogisticLDA, corpus: Corpus, topics: TopicTable) -> list[Name]:
+    """Returns none if the documents are a fair sample."""
+    merged, found = topics.merged_numbers, predict(network, corpus).topics
+    found = np.where(corpus.labels == UNKNOWN, found, merged[corpus.labels])
+    before = np.bincount(merged, topics.sizes) / sum(topics.sizes)
+    now = np.bincount(found[found != UNKNOWN], minlength=len(before))
+    kept = np.minimum((now / now.sum() + 1e-9) / (before + 1e-9), 1)
+    is_scarce = binom.cdf(now, now.sum(), _SCARCE * before) < _CHANCE
+    if kept.mean() < _FAIR:
+        is_scarce |= kept < _FAIR
+    return [topics.merged_names[topic] for topic in np.flatnonzero(is_scarce)]
+
+
+def _scarcity_notes(scarce: list[Name], plan: Plan, has_totals: bool) -> list[str]:
+    lack = f"The new documents have few or none of the topic(s) {listed(scarce)}"
+    if not has_totals:
+        return [
+            f"{lack}, and this model has no totals of its earlier ones. Training would make it "
+            "forget, so the weights stay. Mix in documents of every topic, or train afresh."
+        ]
+    return (
+        [f"{lack}, so they were counted, without any epoch of gradient steps."]
+        if plan.epochs
+        else []
+    )

@@ -1,0 +1,74 @@
+"""A table that has been read to train on."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import keras
+import pandas as pd
+
+from keras_llda.common.settings import Settings
+from keras_llda.data.documents import Documents
+from keras_llda.data.fingerprints import fingerprint, fingerprint_files
+from keras_llda.data.noise import without_noise
+from keras_llda.data.reading import read_documents
+from keras_llda.encoders.pretrained import Backbone
+from keras_llda.encoders.pretrained.backbone import without_names
+from keras_llda.encoders.pretrained.encoder import Embedder
+from keras_llda.tables.columns import Columns
+from keras_llda.tables.labels import Classes, Spellings, new_classes
+from keras_llda.tables.shards import Shards
+
+
+class TrainingData(NamedTuple):
+    documents: Documents  # raw
+    columns: Columns
+    backbone: Backbone | None  # what gave the items their vectors
+    fingerprint: str
+    stored_columns: Columns  # with a name in place of any file's path
+
+    def cleaned(self, vocabulary: Sequence[str] | None, phrases: bool | None) -> Documents:
+        """Returns the documents, with texts as `without_noise` leaves them.
+
+        The trials of a search share the first result, so the arguments must not change.
+        """
+        documents = self.documents
+        if self.columns.text is None:
+            return documents
+        sample = documents.cached(
+            without_noise, lambda: without_noise(documents.sample, vocabulary, phrases)
+        )
+        return dataclasses.replace(documents, sample=sample)
+
+
+def read_training_data(
+    source: pd.DataFrame | Shards,
+    columns: Columns,
+    settings: Settings,
+    backbone: Backbone | None,
+    new_folder: Callable[[], Path],
+    verbose: bool = False,
+    classify: Callable[[Spellings], Classes] = new_classes,
+) -> TrainingData:
+    embed = None if backbone is None else Embedder(backbone, settings.skip_broken, verbose)
+    encoder = (
+        fingerprint_files([settings._word_vectors]) if backbone is None else backbone.fingerprint()
+    )
+    if backbone is None and settings._own_encoder is not None:
+        encoder = _fingerprint_layer(settings._own_encoder)
+    documents = read_documents(source, columns, settings, new_folder, embed, classify, verbose)
+    stored = columns
+    if isinstance(source, Shards) and columns.vector is not None:
+        stored = dataclasses.replace(columns, vector=source.name_to_remember(columns.vector))
+    identity = documents.fingerprint(encoder, has_images=columns.image is not None)
+    return TrainingData(documents, columns, backbone, identity, stored)
+
+
+def _fingerprint_layer(given: keras.Layer | type) -> str:
+    """Leaves out names and trainable weights, which differ each time that a layer is made."""
+    if isinstance(given, type):
+        return keras.saving.get_registered_name(given)
+    parts = [part for part in given._flatten_layers() if not isinstance(part, keras.Model)]
+    configs = without_names(keras.saving.serialize_keras_object(parts))
+    return fingerprint(configs, *(weight.numpy() for weight in given.non_trainable_weights))

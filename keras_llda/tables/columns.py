@@ -1,0 +1,253 @@
+"""Which columns of a table hold what, and their cells as items and groups."""
+
+import contextlib
+import dataclasses
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from keras_llda.common.errors import InputError, MissingColumnError, notify
+from keras_llda.tables.ids import read_ids
+from keras_llda.tables.images import unwrapped
+from keras_llda.tables.labels import Cells, read_labels
+from keras_llda.tables.names import find_column
+from keras_llda.tables.readers.cells import exact_dtype
+from keras_llda.tables.shards import Shards
+from keras_llda.tables.sources import Source, default_columns, is_dataset
+
+MOST_CHARACTERS = 10_000_000
+ITEM_ROLES = ("text", "image", "vector")
+ROLES = (*ITEM_ROLES, "group_by", "label", "item_label")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Columns:
+    """The names of the columns that a model reads."""
+
+    text: str | None = None
+    image: str | None = None
+    vector: str | None = None
+    group_by: str | None = None
+    label: str | None = None
+    item_label: str | None = None
+    whole_texts: bool = False  # A text is one item even without groups, as for a sentence encoder.
+
+    def __post_init__(self) -> None:
+        if [self.text, self.image, self.vector].count(None) != 2:
+            raise InputError("Name the column of items with either text, image or vector.")
+        if self.item_label is not None and self.group_by is None:
+            raise InputError("item_label needs group_by. Without groups, a row's label is label.")
+
+    @classmethod
+    def of(cls, table: object, **names: Any) -> Self:
+        """A folder of images or texts names its own columns, unless `names` name the items."""
+        roles = {role: name for role, name in names.items() if name is not None}
+        if isinstance(table, str | os.PathLike) and roles.keys().isdisjoint(ITEM_ROLES):
+            roles = default_columns(table) | roles
+        return cls(**roles)
+
+    @property
+    def names(self) -> list[str]:
+        return [getattr(self, role) for role in ROLES if getattr(self, role) is not None]
+
+    @property
+    def items_are_words(self) -> bool:
+        return self.text is not None and self.group_by is None and not self.whole_texts
+
+    def without_labels(self) -> Self:
+        return dataclasses.replace(self, label=None, item_label=None)
+
+    def shards(self, paths: Source, **reading: Any) -> Shards:
+        """Opens files to train on. `reading` holds further arguments of `Shards`."""
+        return self._open(paths, self.label, self.item_label, **reading)
+
+    def shards_to_predict(self, paths: Source, *wanted: str | None, **reading: Any) -> Shards:
+        """Opens files for a trained model. They need its label columns only if `wanted`."""
+        with self._explaining_missing_columns():
+            return self._open(paths, *wanted, hints=self.names, remembered=True, **reading)
+
+    def check_to_predict(self, frame: pd.DataFrame) -> None:
+        with self._explaining_missing_columns():
+            for name in self.without_labels().names:
+                find_column(frame, name)
+
+    @contextlib.contextmanager
+    def _explaining_missing_columns(self) -> Iterator[None]:
+        try:
+            yield
+        except MissingColumnError as error:
+            needed = " and ".join(map(repr, self.without_labels().names))
+            advice = f"The model was trained on {needed}, so give your columns those names."
+            if self.group_by is not None:
+                advice += f" With an empty {self.group_by!r}, each row is read alone."
+            raise InputError(f"{error} {advice}") from None
+
+    def _open(self, paths: Source, *wanted: str | None, **reading: Any) -> Shards:
+        optional = [name for name in wanted if name is not None]
+        numeric = [] if self.vector is None else [self.vector]
+        needed = self.without_labels().names
+        return Shards(paths, needed, optional=optional, numeric=numeric, **reading)
+
+    def labels(self, frame: pd.DataFrame) -> list[Cells | None]:
+        """Returns the cells of `label` and of `item_label`."""
+        return [
+            None if name is None else read_labels(frame[find_column(frame, name)])
+            for name in (self.label, self.item_label)
+        ]
+
+    def items(
+        self, frame: pd.DataFrame, first_row: int = 0, folder: Path | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Returns each row's item and its weight. Messages count rows from `first_row` + 1.
+
+        An image's relative path is looked for in `folder`, and then in the working folder.
+        """
+        if self.image is not None:
+            images = _read_images(frame[find_column(frame, self.image)], first_row, folder)
+            return images, images.astype(bool).astype(np.float32)
+        if self.text is None:
+            return _read_vectors(frame[find_column(frame, str(self.vector))], first_row)
+        texts = _read_texts(frame[find_column(frame, self.text)], first_row)
+        return texts, np.ones(len(texts), np.float32)
+
+    def groups(self, frame: pd.DataFrame, first_row: int = 0) -> tuple[np.ndarray, list[str]]:
+        """Returns each row's index into the distinct ids, or −1 if it has none, and those ids."""
+        cells = frame[find_column(frame, str(self.group_by))]
+        _require_single_values(cells, "an id", first_row)
+        return read_ids(cells)
+
+    def note_ungrouped(self, count: int) -> None:
+        if count:
+            notify(f"{count} row(s) have no {self.group_by!r}. Each is a document of its own.")
+
+    def no_vectors(self) -> InputError:
+        return InputError(f"Column {self.vector!r} holds no vectors.")
+
+
+def label_clash(group: object, labels: Sequence[object], places: Sequence[str]) -> InputError:
+    return InputError(
+        f"The document {group!r} has two labels: {labels[0]!r} in {places[0]} and {labels[1]!r} in "
+        f"{places[1]}. Give a document one label. If the column labels each row, pass it as "
+        "item_label (--item-label)."
+    )
+
+
+def as_source(table: Any, open_files: Callable[[Source], Shards | None]) -> pd.DataFrame | Shards:
+    """Takes what `as_frame` does, or a source of `Shards`."""
+    if isinstance(table, str | os.PathLike) or is_dataset(table):
+        return open_files(table)
+    return table if isinstance(table, Shards) else as_frame(table)
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """Takes a pandas, Polars or Arrow table, a dictionary of columns, or a list of rows."""
+    if isinstance(table, Shards):
+        return table.frame()
+    if hasattr(table, "collect_schema") and hasattr(table, "collect"):  # Polars's LazyFrame
+        table = table.collect()
+    if isinstance(table, str | bytes) or not hasattr(table, "__len__"):
+        raise InputError(f"Give a table, a list of texts or a path. Received: {table!r:.80}")
+    if hasattr(table, "to_arrow"):
+        table = table.to_arrow()
+    if isinstance(table, pa.Table | pa.RecordBatch):
+        table = table.to_pandas(types_mapper=exact_dtype, integer_object_nulls=True)
+    elif hasattr(table, "to_pandas"):
+        table = table.to_pandas(integer_object_nulls=True)
+    try:
+        frame = table if isinstance(table, pd.DataFrame) else _exact_frame(table)
+    except ValueError as error:
+        raise InputError(f"This is not a table: {error}.") from error
+    if len(frame) == 0:
+        raise InputError("The table has no rows.")
+    return frame
+
+
+def _exact_frame(table: object) -> pd.DataFrame:
+    """pandas would turn whole numbers with a gap into floats, which rounds long ids."""
+    frame = pd.DataFrame(table, dtype=object)
+    inferred = frame.infer_objects()
+    for name in inferred.select_dtypes(float):
+        if pd.api.types.infer_dtype(frame[name]) == "integer":
+            inferred[name] = frame[name]
+    return inferred
+
+
+def _require_single_values(cells: pd.Series, kind: str, first_row: int) -> None:
+    if cells.dtype == object or isinstance(cells.dtype, pd.ArrowDtype):
+        for row, cell in enumerate(cells, start=first_row + 1):
+            if pd.api.types.is_list_like(cell) or (kind == "a text" and isinstance(cell, bytes)):
+                raise InputError(
+                    f"Row {row} of column {cells.name!r} holds {type(cell).__name__}, not {kind}."
+                )
+
+
+def _read_texts(cells: pd.Series, first_row: int) -> np.ndarray:
+    _require_single_values(cells, "a text", first_row)
+    missing = cells.isna().tolist()
+    texts = ["" if gap else str(cell) for cell, gap in zip(cells.tolist(), missing, strict=True)]
+    lengths = np.array([len(text) for text in texts])
+    if lengths.max() > MOST_CHARACTERS:
+        raise InputError(
+            f"Row {first_row + lengths.argmax() + 1} of column {cells.name!r} has "
+            f"{lengths.max():,} characters, and the limit is {MOST_CHARACTERS:,}. Split the text "
+            "over several rows."
+        )
+    return np.array(texts, dtype=object)
+
+
+def _read_images(cells: pd.Series, first_row: int, folder: Path | None) -> np.ndarray:
+    """Returns paths and bytes, with "" for a gap. No file is opened."""
+    images = np.full(len(cells), "", object)
+    for row, cell in enumerate(map(unwrapped, cells.tolist())):
+        if isinstance(cell, bytes):
+            images[row] = cell  # A copy of a `SmallImage` would lose its vector.
+        elif isinstance(cell, bytearray | memoryview):
+            images[row] = bytes(cell)
+        elif isinstance(cell, str | os.PathLike):
+            name = os.fspath(cell).strip()
+            if name and folder and os.path.isfile(folder / name):  # noqa: PTH113 (never raises)
+                name = str(folder / name)
+            images[row] = name
+        elif pd.api.types.is_list_like(cell) or not pd.isna(cell):
+            raise InputError(
+                f"Row {first_row + row + 1} of column {cells.name!r} holds {type(cell).__name__}, "
+                "not the path or the bytes of an image."
+            )
+    return images
+
+
+def _read_vectors(cells: pd.Series, first_row: int) -> tuple[np.ndarray, np.ndarray]:
+    """Returns [rows, dimensions], and a weight of 1 for the rows that have a vector."""
+    vectors: dict[int, np.ndarray] = {}
+    length = 0
+    for row, cell in enumerate(cells.tolist()):
+        where = f"Row {first_row + row + 1} of column {cells.name!r}"
+        if isinstance(cell, str):
+            # If there are commas, spaces do not separate: "0,5 0,5" is not four numbers.
+            text = cell.strip().strip("[]()").strip().removesuffix(",")
+            cell = text.split("," if "," in text else None)
+        elif not pd.api.types.is_list_like(cell):
+            cell = [] if pd.isna(cell) else [cell]
+        try:
+            with np.errstate(over="ignore"):
+                vector = np.asarray(cell, dtype=np.float32)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{where} is not a list of numbers: {error!s:.80}.") from error
+        if vector.ndim != 1 or not np.isfinite(vector).all():
+            raise InputError(f"{where} must be a flat list of finite numbers.")
+        if len(vector):
+            length = length or len(vector)
+            if len(vector) != length:
+                raise InputError(f"{where} has {len(vector)} numbers; those above have {length}.")
+            vectors[row] = vector
+    items = np.zeros((len(cells), length), np.float32)
+    weights = np.zeros(len(cells), np.float32)
+    for row, vector in vectors.items():
+        items[row] = vector
+        weights[row] = 1
+    return items, weights

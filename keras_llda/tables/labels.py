@@ -1,0 +1,148 @@
+"""Labels as users type them, and the topics that they name."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from keras_llda.common.errors import InputError, notify
+from keras_llda.common.settings import MOST_TOPICS
+from keras_llda.tables.names import listed
+
+UNKNOWN = -1  # the topic number of an empty label
+Name = str | int | bool
+# For each column of labels, the number of rows with each spelling.
+Spellings = Mapping[str, Counter[Name]]
+
+# What a word processor makes of quotes and hyphens.
+TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---")
+
+
+class Classes(NamedTuple):
+    names: list[Name]
+    numbers: Mapping[str, int]  # the topic for each `name_key`
+
+
+class Cells(NamedTuple):
+    """A column of labels."""
+
+    column: str
+    spellings: list[Name]  # the distinct labels
+    codes: np.ndarray  # each row's index into `spellings`, or −1
+    as_typed: Counter[Name]
+
+    def numbers(self, topics: Mapping[str, int]) -> np.ndarray:
+        """Returns each row's topic, given the topic for each `name_key`."""
+        known = [topics[name_key(spelling)] for spelling in self.spellings]
+        return np.array([*known, UNKNOWN])[self.codes]  # A code of −1 takes the last.
+
+    def counts(self) -> Counter[Name]:
+        """Returns the number of rows with each spelling, spaces around it included."""
+        return self.as_typed
+
+
+def as_name(value: object) -> Name | None:
+    """Returns a label in a type that JSON keeps, or None if it is empty."""
+    if pd.api.types.is_list_like(value):
+        raise InputError(f"A label must be a single value. Received: {value!r:.80}")
+    if pd.isna(value):
+        return None
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    # A gap in a column of whole numbers turns them all into floats.
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value if isinstance(value, int) else str(value).strip() or None
+
+
+def name_key(name: Name) -> str:
+    """What two spellings of one label share, whichever format their files have."""
+    return without_point_zero(unicodedata.normalize("NFKC", str(name)).strip().casefold())
+
+
+def without_point_zero(text: str) -> str:
+    """pandas writes 7 as 7.0 in a column that has gaps."""
+    return text[:-2] if text.endswith(".0") and re.fullmatch(r"-?\d+", text[:-2]) else text
+
+
+def read_labels(cells: pd.Series) -> Cells:
+    # Cells of mixed types may be lists, which `as_name` refuses and `factorize` cannot take.
+    is_plain = cells.dtype != object and not isinstance(cells.dtype, pd.ArrowDtype)
+    positions, values = cells.factorize() if is_plain else (np.arange(len(cells)), cells)
+    counts = np.bincount(positions[positions >= 0], minlength=len(values)).tolist()
+    spellings: dict[Name, int] = {}
+    as_typed: Counter[Name] = Counter()
+    codes = []
+    for value, count in zip(values.tolist(), counts, strict=True):
+        name = as_name(value)
+        codes.append(UNKNOWN if name is None else spellings.setdefault(name, len(spellings)))
+        if name is not None:
+            as_typed[str(value) if isinstance(value, str) else name] += count
+    return Cells(str(cells.name), list(spellings), np.array([*codes, UNKNOWN])[positions], as_typed)
+
+
+def check_classes(names: Sequence[Name]) -> None:
+    if len(names) > MOST_TOPICS:
+        raise InputError(
+            f"There are {len(names):,} different labels, and the limit is {MOST_TOPICS:,}. "
+            f"Is it the right column? It holds {listed(names, 3)}."
+        )
+
+
+def new_classes(columns: Spellings) -> Classes:
+    """Returns each class once, sorted, in its most common spelling in any of the columns."""
+    classes: dict[str, Counter[Name]] = {}
+    for column, counts in columns.items():
+        if not counts:
+            raise InputError(f"Column {column!r} holds no labels. Fill some in, or omit it.")
+        for spelling, count in counts.items():
+            classes.setdefault(name_key(spelling), Counter())[spelling] += count
+    if varied := [spellings for spellings in classes.values() if len(set(map(str, spellings))) > 1]:
+        plain_first = [sorted(group, key=lambda name: len(str(name))) for group in varied]
+        _note_groups("These labels are read as one", plain_first)
+    names = [_commonest(classes[key]) for key in sorted(classes, key=_numbers_first)]
+    alike: dict[str, list[Name]] = {}
+    for name in names:
+        plain = name_key(name).translate(TYPOGRAPHY).rstrip(".,;: ")
+        alike.setdefault(plain or str(name), []).append(name)
+    if typos := [group for group in alike.values() if len(group) > 1]:
+        _note_groups("These labels differ only in punctuation, and are kept apart", typos)
+    if len(names) > 2 and [key for key in classes if key.startswith("-")] == ["-1"]:
+        notify("The label -1 is read as a class. For an unknown label, leave the cell empty.")
+    return Classes(names, numbered(names))
+
+
+def _commonest(spellings: Counter[Name]) -> Name:
+    stripped: Counter[Name] = Counter()
+    for spelling, count in spellings.items():
+        stripped[spelling.strip() if isinstance(spelling, str) else spelling] += count
+    return stripped.most_common(1)[0][0]
+
+
+def _note_groups(notice: str, groups: Sequence[Iterable[Name]]) -> None:
+    examples = "; ".join(" and ".join(map(repr, group)) for group in groups[:3])
+    notify(f"{notice}: {examples}.")
+
+
+def _numbers_first(key: str) -> tuple[bool, int, str]:
+    is_number = re.fullmatch(r"-?\d{1,30}", key) is not None
+    return not is_number, int(key) if is_number else 0, key
+
+
+def numbered(names: Sequence[Name]) -> dict[str, int]:
+    """Returns the position of each `name_key`: the first, if names repeat."""
+    return {name_key(name): number for number, name in reversed(list(enumerate(names)))}
+
+
+def name_column(names: Sequence[Name], topics: np.ndarray) -> pd.api.extensions.ExtensionArray:
+    """Returns the names of `topics` in the labels' own type, and empty for −1."""
+    types = set(map(type, names))
+    if types == {bool}:
+        return pd.array([*names, None], dtype="boolean")[topics]
+    if types == {int} and all(abs(int(name)) < 2**63 for name in names):
+        return pd.array([*names, None], dtype="Int64")[topics]
+    return pd.array([*map(str, names), ""], dtype="str")[topics]

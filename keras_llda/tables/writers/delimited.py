@@ -1,0 +1,77 @@
+"""Writes CSV and TSV that are safe to open in a spreadsheet.
+
+Arrow's writer quotes every text or none, and that of pandas goes cell by cell.
+"""
+
+from collections.abc import Iterable
+from typing import IO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from keras_llda.tables.names import with_occurrence
+from keras_llda.tables.spool import Spool
+from keras_llda.tables.writers.formulas import escape_formulas
+from keras_llda.tables.writers.json_lines import as_text
+
+_TEXT = pa.large_string()
+
+
+def write_delimited(
+    frames: Iterable[pd.DataFrame], stream: IO[bytes], spool: Spool, separator: str
+) -> None:
+    places: dict[tuple[str, int], str] = {}
+    for frame in frames:
+        names = [places.setdefault(key, str(len(places))) for key in with_occurrence(frame.columns)]
+        spool.append(pa.table([_fields(cells, separator) for _, cells in frame.items()], names))
+    if not places:
+        return
+    header = [_fields(pd.Series([name], dtype=object), separator) for name, _ in places]
+    stream.write(_lines(header, separator))
+    for table in filter(len, spool):
+        present, gaps = set(table.column_names), pa.nulls(len(table), _TEXT)
+        columns = [table[place] if place in present else gaps for place in places.values()]
+        stream.write(_lines(columns, separator))
+
+
+def _lines(columns: list[pa.Array], separator: str) -> pa.Buffer:
+    lines = _concat(*(pc.fill_null(cells, "") for cells in columns), between=separator)
+    if len(columns) == 1:  # Readers skip an empty line.
+        lines = pc.if_else(pc.equal(lines, ""), '""', lines)
+    lines = pa.chunked_array(_concat(lines, "\n")).combine_chunks()
+    whole = pa.LargeListArray.from_arrays([0, len(lines)], lines)
+    return pc.binary_join(whole, pa.scalar("", _TEXT))[0].as_buffer()
+
+
+def _fields(cells: pd.Series, separator: str) -> pa.Array:
+    """The cells as they will stand in the file."""
+    if cells.dtype.kind in "biuf" and not isinstance(cells.dtype, pd.SparseDtype):
+        return _numbers(pa.array(cells))
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.astype(object)
+    is_text = pd.api.types.infer_dtype(cells) == "string"
+    texts = pa.array(cells if is_text else list(map(as_text, cells)), _TEXT, from_pandas=True)
+    texts = escape_formulas(texts)
+    # A spreadsheet may split at all the usual separators, and so find a formula inside a text.
+    needs_quotes = pc.match_substring_regex(texts, f'["\r\n{separator}]|[,;\t] *[=+@-]')
+    if pc.any(needs_quotes).as_py():
+        quoted = _concat('"', pc.replace_substring(texts, '"', '""'), '"')
+        texts = pc.if_else(needs_quotes, quoted, texts)
+    return texts
+
+
+def _numbers(values: pa.Array) -> pa.Array:
+    texts = values.cast(_TEXT)  # For a float, the fewest digits that give it back.
+    if pa.types.is_boolean(values.type):
+        return pc.ascii_capitalize(texts)
+    if pa.types.is_floating(values.type):
+        is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-"))
+        if pc.any(is_whole).as_py():
+            return pc.if_else(is_whole, _concat(texts, ".0"), texts)
+    return texts
+
+
+def _concat(*parts: pa.Array | str, between: str = "") -> pa.Array:
+    texts = (pa.scalar(p, _TEXT) if isinstance(p, str) else p for p in (*parts, between))
+    return pc.binary_join_element_wise(*texts)

@@ -1,0 +1,1 @@
+"""From texts to terms: the tokeniser, the vocabulary, function words and repeats."""

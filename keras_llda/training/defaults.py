@@ -1,0 +1,167 @@
+"""Fills in the settings that the user left open, from the data, the encoder and the objective."""
+
+from collections.abc import Mapping, Sequence
+
+import keras
+import numpy as np
+
+from keras_llda.common.checks import check_number
+from keras_llda.common.errors import InputError
+from keras_llda.common.plan import Plan
+from keras_llda.common.settings import Settings
+from keras_llda.data.corpus import Corpus
+from keras_llda.encoders.base import Encoder
+from keras_llda.models.inputs import Defaults
+from keras_llda.models.mlp import ItemCrossEntropy
+from keras_llda.objectives import Discriminative, Objective, Variational
+from keras_llda.tables.labels import Name, name_key, numbered
+from keras_llda.text.vocabulary import normalize_words
+
+# Enough steps in an epoch to learn from, however small the corpus.
+_FEWEST_STEPS = 20
+# An item that is its own context would only talk itself into certainty.
+_LONE_ITEMS = Defaults(smoothing=0.5, concentration=0.25, iterations=0)
+
+
+def choose_objective(settings: Settings, labels_every_topic: bool) -> type[Objective]:
+    if settings.model == "mlp":
+        return ItemCrossEntropy
+    given = settings.objective or (Discriminative if labels_every_topic else Variational)
+    if isinstance(given, str):  # Ours go by their names in lower case.
+        registered = given if ">" in given else f"keras_llda>{given.title()}"
+        given = keras.saving.get_registered_object(registered)
+    if not (isinstance(given, type) and issubclass(given, Objective)):
+        raise InputError(
+            "objective must be a name, or a subclass of keras_llda.objectives.Objective that has "
+            f"been imported and registered. Received: {settings.objective!r}"
+        )
+    return given
+
+
+def make_plan(
+    settings: Settings,
+    corpus: Corpus,
+    encoder: Encoder,
+    names: Sequence[Name],
+    counts: np.ndarray,
+    objective: type[Objective] | None = None,
+) -> Plan:
+    """Plans a training on a prepared corpus.
+
+    Args:
+        counts: The `label_counts` of all that the model learns from, earlier data too.
+        objective: By default, that of `choose_objective`.
+    """
+    labels_every_topic = bool(counts.all() and corpus.supervised.any())
+    objective = objective or choose_objective(settings, labels_every_topic)
+    _check_labels_suffice(settings, objective, labels_every_topic)
+    is_counted, mean_size = settings.start == "counts", corpus.sizes.mean()
+
+    usual = encoder.defaults_without_labels
+    if labels_every_topic:
+        has_context = encoder.items_are_words or mean_size >= 1.5
+        usual = encoder.defaults_with_labels if has_context else _LONE_ITEMS
+
+    # A sparse optimiser needs a sparse table, and weights that are nearly right already.
+    optimizer, learning_rate = "row_adagrad", objective.default_learning_rate
+    if not (encoder.has_sparse_gradients and is_counted):
+        is_linear = encoder.has_closed_form and not settings.hidden_units
+        optimizer, learning_rate = "adam", 0.03 if is_linear and not is_counted else 0.003
+
+    rows = int(corpus.supervised.sum()) if objective.needs_labels else corpus.num_documents
+    batch_size = int(np.clip(rows // _FEWEST_STEPS, 8, 64))
+    if objective.reads_items:
+        batch_size = int(np.clip(batch_size * mean_size, 32, 8192))
+
+    # Without labels, only γ stops a topic's lead from feeding on itself through the context.
+    balance = 1.0 if labels_every_topic and corpus.supervised.all() else 5.0
+    if not (is_counted or labels_every_topic):
+        balance = 20.0
+
+    defaults = usual._asdict() | {
+        "unlabelled_weight": 0.2 if labels_every_topic else 1.0,
+        "label_weight": 1.0,
+        "balance": balance,
+        "item_dropout": objective.default_item_dropout if mean_size >= 4 else 0.0,
+        "learning_rate": learning_rate,
+        "batch_size": batch_size,
+    }
+    given = {name: value for name in defaults if (value := getattr(settings, name)) is not None}
+
+    in_groups = not (labels_every_topic or encoder.items_are_words) and bool(corpus.sizes.max() > 1)
+    fewest_to_cluster = max(min(10 * len(names), len(corpus.weights) / 10), len(names))
+    # A label teaches only if it outweighs the document's items.
+    typical_mass = float(np.median(corpus.masses[corpus.masses > 0]))
+    training_label_weight = 20 * typical_mass if counts.any() else 1.0
+    return Plan(
+        objective=_name_of(objective),
+        seed=settings.seed,
+        epochs=settings.epochs,
+        start=settings.start,
+        clusters="items" if in_groups and corpus.num_documents < fewest_to_cluster else "documents",
+        discovers_in_groups=in_groups,
+        shares="prior"
+        if settings.prior is not None
+        else "estimated"
+        if labels_every_topic
+        else "free",
+        prior=tuple(_prior(settings.prior, counts, names).tolist()),
+        training_label_weight=settings.label_weight or training_label_weight,
+        optimizer=optimizer,
+        learning_rate_decay=settings.learning_rate_decay,
+        **defaults | given,  # type: ignore[arg-type]
+    )
+
+
+def seed_words_by_topic(settings: Settings, names: Sequence[Name]) -> tuple[tuple[str, ...], ...]:
+    """Spells them as the tokeniser does."""
+    numbers, found = numbered(names), {}
+    for name, words in (settings.seed_words or {}).items():
+        if name_key(name) not in numbers:
+            raise InputError(f"seed_words names the topic {name!r}, which the model lacks.")
+        found[numbers[name_key(name)]] = tuple(normalize_words(words, "seed words"))
+        if not found[numbers[name_key(name)]]:
+            raise InputError(f"No seed word of {name!r} is a word.")
+    return tuple(found.get(topic, ()) for topic in range(len(names))) if found else ()
+
+
+def _name_of(objective: type[Objective]) -> str:
+    name = keras.saving.get_registered_name(objective)
+    if objective is ItemCrossEntropy:
+        return "mlp"
+    return name.removeprefix("keras_llda>").lower() if name.startswith("keras_llda>") else name
+
+
+def _check_labels_suffice(
+    settings: Settings, objective: type[Objective], labels_every_topic: bool
+) -> None:
+    if objective.needs_labels and not labels_every_topic:
+        setting = "model" if settings.model == "mlp" else "objective"
+        raise InputError(
+            f"{_name_of(objective)} training needs labels for every topic. Give a label column and "
+            f"no further topics, or leave {setting} out."
+        )
+    if objective.needs_labels and settings.balance is not None:
+        raise InputError("balance applies to the online and variational objectives only.")
+    if settings.unlabelled_weight == 0 and not labels_every_topic:
+        raise InputError("With unlabelled_weight 0, every topic needs labels. Leave it out.")
+
+
+def _prior(
+    prior: str | Mapping[Name, float] | None, counts: np.ndarray, names: Sequence[Name]
+) -> np.ndarray:
+    if isinstance(prior, Mapping):
+        given, keys = {name_key(n): share for n, share in prior.items()}, [*map(name_key, names)]
+        if set(given) != set(keys) or len(given) != len(prior):
+            raise InputError(
+                f"prior must give a share for each topic: {', '.join(map(str, names))}. "
+                f"Received: {', '.join(map(str, prior))}"
+            )
+        shares = np.array([check_number("A share of prior", given[key]) for key in keys])
+    elif prior == "uniform" or (prior is None and not counts.all()):
+        shares = np.ones(len(names))
+    elif counts.all():
+        shares = counts.astype(float)
+    else:
+        raise InputError("The prior 'labels' needs labels for every topic.")
+    return shares / shares.sum()

@@ -1,0 +1,148 @@
+"""Gives an encoder weights that are nearly right, before any gradient step."""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping, Sequence
+
+import keras
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from keras_llda.common.errors import InputError, TopicWarning
+from keras_llda.common.plan import Plan
+from keras_llda.common.settings import Settings
+from keras_llda.data.corpus import UNKNOWN, Corpus
+from keras_llda.data.documents import Documents
+from keras_llda.encoders.base import Encoder, prepare
+from keras_llda.encoders.own import LayerEncoder
+from keras_llda.inference.running import check_model, document_logits
+from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.objectives import Objective
+from keras_llda.tables.labels import Name
+from keras_llda.tables.names import listed
+from keras_llda.text.counting import count_terms
+from keras_llda.training.defaults import make_plan, seed_words_by_topic
+from keras_llda.training.imitation import imitate
+
+
+def initialize(
+    model: LogisticLDA | Encoder,
+    corpus: Corpus | Documents,
+    *,
+    prior: str | Mapping[Name, float] | None = None,
+    seed_words: Mapping[str, Sequence[str]] | None = None,
+    smoothing: float | None = None,
+    unlabelled_weight: float | None = None,
+    seed: int = 0,
+    plan: Plan | None = None,
+) -> None:
+    """Sets the encoder's weights from a corpus with all labels, a few or none.
+
+    Labels and seed words anchor their topics, k-means finds the others, and EM refines them all
+    around the encoder's closed form. A layer of your own is fitted to the beliefs of a built-in
+    encoder that was started so. If it is frozen, the dense layer above it has the closed form.
+
+    Args:
+        model: A `LogisticLDA`, or just its encoder if that is one of `keras_llda.encoders`.
+        corpus: The training documents, raw or prepared.
+        prior: This and the next four are the settings of `TopicModel`, with its defaults.
+        plan: In their place, all the settings of a training, such as a `TopicModel`'s `plan`.
+
+    Example:
+        >>> corpus = keras_llda.Corpus.from_rows(["red wine", "dark star"], labels=[0, 1])
+        >>> encoder = keras_llda.encoders.WordEncoder.from_corpus(corpus, num_topics=2)
+        >>> keras_llda.initialize(encoder, corpus)
+        >>> keras_llda.predict(keras_llda.LogisticLDA(encoder, 2), corpus).topics.tolist()
+        [0, 1]
+    """
+    if not isinstance(model, keras.Layer):
+        check_model(model)
+    network = model if isinstance(model, LogisticLDA) else None
+    layer = network.encoder if network else model
+    documents = corpus if isinstance(corpus, Documents) else Documents(prepare(layer, corpus))
+    if isinstance(layer, Encoder):
+        encoder = layer
+    elif network:
+        with network._own_scope():
+            encoder = LayerEncoder.around(layer, documents.sample, network.num_topics, network.head)
+        network.built = True
+    else:
+        raise InputError("For a layer of your own, pass its LogisticLDA, which knows the topics.")
+    if plan is None:
+        settings = Settings(
+            prior=prior,
+            seed_words=seed_words,
+            smoothing=smoothing,
+            unlabelled_weight=unlabelled_weight,
+            seed=seed,
+        )
+        names = network.topic_names if network else range(encoder.num_outputs)
+        plan = _usual_plan(settings, documents, encoder, list(names))
+
+    if len(plan.prior) not in (0, encoder.num_outputs):
+        raise InputError(f"The plan is for {len(plan.prior)} topics, not {encoder.num_outputs}.")
+    if plan.start == "random":
+        return
+    if encoder.has_closed_form:
+        encoder.initialize(documents, plan)
+    else:
+        imitate(encoder, documents, plan)
+    if network:
+        give_context(network.objective, network, documents)
+
+
+def give_context(objective: Objective, model: LogisticLDA, documents: Documents) -> None:
+    """Fills the stored counts of an objective that reads single items, if it has unlabelled ones.
+
+    Without any context, its first epoch would wear the start away.
+    """
+    memory = getattr(objective, "memory", None) if objective.reads_items else None
+    if memory is None or (documents.labels[documents.wanted] != UNKNOWN).all():
+        return
+    if len(documents.labels) > memory.num_documents:
+        raise InputError(
+            f"The objective was made for {memory.num_documents:,} documents, and the corpus has "
+            f"{len(documents.labels):,}."
+        )
+    counts = np.zeros(memory.counts.shape, np.float32)
+    for corpus, ids, _ in documents.parts():
+        beliefs = softmax(document_logits(model, corpus), axis=1)
+        np.add.at(counts, ids, beliefs * corpus.masses[:, None])
+    memory.counts.assign(counts)
+
+
+def check_seed_words(
+    plan: Plan, names: Sequence[Name], encoder: Encoder, documents: Documents
+) -> None:
+    if not plan.seed_words:
+        return
+    raw, where = documents.sample.raw, documents.where
+    if not (raw.has_texts or encoder.terms is not None):
+        raise InputError("seed_words need a column of text.")
+    if encoder.terms is None and encoder.has_closed_form:
+        raise InputError("A frozen encoder of your own cannot take seed_words. Give a few labels.")
+    terms = (raw.terms or count_terms(raw.items)).terms if encoder.terms is None else encoder.terms
+    for name, words in zip(names, plan.seed_words, strict=True):
+        missing = sorted(pd.Index(words).difference(terms, sort=False))
+        if words and len(missing) == len(set(words)):
+            raise InputError(f"No seed word of {name!r} occurs in {where}: {listed(words)}.")
+        if missing:
+            message = f"These seed words of {name!r} do not occur in {where}: {listed(missing)}."
+            warnings.warn(message, TopicWarning, stacklevel=2)
+
+
+def _usual_plan(
+    settings: Settings, documents: Documents, encoder: Encoder, names: list[Name]
+) -> Plan:
+    settings._check()
+    corpus = documents.sample
+    highest = max(corpus.labels.max(initial=0), corpus.item_labels.max(initial=0))
+    if highest >= len(names):
+        raise InputError(f"A label must be below num_topics, {len(names)}. Received: {highest}")
+    if not corpus.masses.any():
+        raise InputError("The corpus holds nothing that the encoder can read.")
+    plan = make_plan(settings, corpus, encoder, names, documents.label_counts(len(names)))
+    plan = dataclasses.replace(plan, seed_words=seed_words_by_topic(settings, names))
+    check_seed_words(plan, names, encoder, documents)
+    return plan
