@@ -24,9 +24,11 @@ if not _is_command_line():
     from keras_llda.inference.predictions import Predictions, predict
     from keras_llda.inspection.tensorboard import TopicBoard
     from keras_llda.models.logistic_lda import LogisticLDA
+    from keras_llda.models.multi_label import MultiLabelLDA
     from keras_llda.topic_model import NotFittedError, TopicModel, load
     from keras_llda.training import callbacks, optimizers
     from keras_llda.training.calibration import calibrate
+    from keras_llda.training.context import learn_context
     from keras_llda.training.initialization import initialize
 
     # So that they can be imported from, as `keras.callbacks` can.
@@ -36,6 +38,7 @@ __all__ = [
     "Corpus",
     "InputError",
     "LogisticLDA",
+    "MultiLabelLDA",
     "NotFittedError",
     "Plan",
     "Predictions",
@@ -53,6 +56,7 @@ __all__ = [
     "initialize",
     "item_batches",
     "layers",
+    "learn_context",
     "load",
     "objectives",
     "optimizers",

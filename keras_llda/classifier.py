@@ -60,7 +60,9 @@ class TopicClassifier(ClassifierMixin, BaseEstimator, Settings):
         """Returns calibrated probabilities, [rows, classes], in the order of `classes_`."""
         if not hasattr(self, "model_"):
             raise NotFittedError("This classifier is not trained. Call fit.")
-        probabilities = np.asarray(self.model_.transform(self._items(X, reset=False)), float)
+        probabilities = np.asarray(
+            self.model_._by_row(self._items(X, reset=False), "probability"), float
+        )
         return probabilities[:, self._columns] / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> np.ndarray:

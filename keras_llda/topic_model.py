@@ -34,7 +34,7 @@ from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.procedure.building import classic_job, new_job, seeded
 from keras_llda.procedure.capacity import check_capacity
 from keras_llda.procedure.continuing import further_job, known_classes
-from keras_llda.procedure.encoder_choice import choose_backbone, with_item_kind
+from keras_llda.procedure.encoder_choice import choose_backbone, with_item_kind, with_split
 from keras_llda.procedure.fine_tuning import fine_tuning_job
 from keras_llda.procedure.naming import name_topics
 from keras_llda.procedure.runner import train
@@ -49,7 +49,14 @@ from keras_llda.tables.shards import Shards
 from keras_llda.tables.writing import check_writable, write_tables
 
 # What `score` returns: the first of these that `evaluate` gives.
-_MAIN_SCORES = "document_accuracy", "item_accuracy", "document_nmi", "item_nmi", "npmi"
+_MAIN_SCORES = (
+    "document_micro_f1",
+    "document_accuracy",
+    "item_accuracy",
+    "document_nmi",
+    "item_nmi",
+    "npmi",
+)
 
 
 class NotFittedError(InputError, exceptions.NotFittedError):
@@ -81,8 +88,10 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         image: str | None = None,
         vector: str | None = None,
         group_by: str | None = None,
+        order_by: str | None = None,
         label: str | None = None,
         item_label: str | None = None,
+        label_separator: str | None = None,
         log_dir: str | os.PathLike | None = None,
         checkpoint_dir: str | os.PathLike | None = None,
         strategy: tf.distribute.Strategy | str = "auto",
@@ -100,16 +109,25 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
             image: the column of images, as paths or bytes, or
             vector: the column of lists of numbers.
             group_by: The column that says which document a row belongs to.
-            label: The column of documents' labels. An empty cell means unknown.
+            order_by: The column of numbers or dates that puts a document's rows in order.
+            label: The column of documents' labels. An empty cell means unknown, and a list gives
+                a document several.
             item_label: The column of single rows' labels.
+            label_separator: Such as ";", if a cell of `label` is a text that holds several.
             log_dir: A folder for TensorBoard's event files.
             checkpoint_dir: A folder for checkpoints. The same call resumes from the last one.
             strategy: A `tf.distribute.Strategy`, or a name from docs/scaling.md.
             verbose: Whether to show progress on standard error.
         """
         self._check_training(log_dir, checkpoint_dir)
-        items = {"text": text, "image": image, "vector": vector}
-        others = {"group_by": group_by, "label": label, "item_label": item_label}
+        items = {
+            "text": text,
+            "image": image,
+            "vector": vector,
+            "group_by": group_by,
+            "order_by": order_by,
+        }
+        others = {"label": label, "item_label": item_label, "label_separator": label_separator}
         table, columns = table_to_fit(table, y, items | others)
         with Workspace(strategy, checkpoint_dir) as workspace:
             # In one step, so that the data is freed before the workspace hands memory back.
@@ -125,8 +143,10 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         image: str | None = None,
         vector: str | None = None,
         group_by: str | None = None,
+        order_by: str | None = None,
         label: str | None = None,
         item_label: str | None = None,
+        label_separator: str | None = None,
         minutes: float = 10.0,
         trials: int | None = None,
         journal: str | os.PathLike | None = None,
@@ -157,8 +177,14 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
                 setattr(self, name, getattr(Settings, name))
         if self.fine_tune:
             raise InputError("tune searches with the encoder frozen. Leave fine_tune out.")
-        items = {"text": text, "image": image, "vector": vector}
-        others = {"group_by": group_by, "label": label, "item_label": item_label}
+        items = {
+            "text": text,
+            "image": image,
+            "vector": vector,
+            "group_by": group_by,
+            "order_by": order_by,
+        }
+        others = {"label": label, "item_label": item_label, "label_separator": label_separator}
         table, named = table_to_fit(table, y, items | others)
         with Workspace(strategy, checkpoint_dir) as workspace:
             data, best = self._read(table, named, workspace, verbose), {}
@@ -222,7 +248,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         source = as_source(table, columns.shards)
         with seeded(self.seed):
             backbone = choose_backbone(columns, self)
-        columns = with_item_kind(columns, self, backbone)
+        columns = with_item_kind(with_split(columns, self, source), self, backbone)
         return read_training_data(source, columns, self, backbone, workspace.new_folder, verbose)
 
     def _fit(
@@ -248,9 +274,12 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
     ) -> pd.DataFrame:
         """Returns a row for each document, with `predicted_topic` and `predicted_probability`.
 
+        A model of several labels a document adds `predicted_topics`, a list.
+
         Args:
-            distribution: Whether to add a column `probability_<topic>` for each topic.
-            interval: Such as 0.9. Adds `proportion_<topic>`, with `low_<topic>` and `high_<topic>`,
+            distribution: Whether to add two columns for each topic: `probability_<topic>`, the
+                chance that it is the document's, and `proportion_<topic>`, its share of the mix.
+            interval: Such as 0.9. Gives `proportion_<topic>`, with `low_<topic>` and `high_<topic>`,
                 the ends of an interval that holds so much of the posterior. It samples, so it is
                 slow, and its figures vary a little with the other rows.
         """
@@ -261,6 +290,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
 
         For ungrouped text it returns a row for each distinct known `word` of each `text_row`; the
         `word` of a short text may be a pair or a stem. A text without any gets one empty row.
+        If texts are split, it returns each `part`, with its `start` and `end` in the text.
         """
         return self._predict(table, Output("items", distribution))
 
@@ -296,27 +326,38 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         return joined([first, *others]) if others else first
 
     def transform(self, table: object) -> np.ndarray:
-        """Returns each row's probability of each topic, [rows, topics], as features for a pipeline.
+        """Returns each row's mix of topics, [rows, topics], as features for a pipeline.
 
-        A row that has a group is read in that context. `get_feature_names_out` names the columns.
+        A row of a group gets its probabilities in that context. With several labels a document,
+        each label has its own probability. `get_feature_names_out` names the columns.
         """
-        reader = self._reader()
+        return self._by_row(table, self._transforms_to)
+
+    def _by_row(self, table: object, kind: str) -> np.ndarray:
+        """Returns each row's "probability" or "proportion" of each topic."""
+        reader, is_mix = self._reader(), kind == "proportion"
         level: Level = "documents" if reader.columns.group_by is None else "items"
         corpus = reader.corpus(reader.frame(table))
-        return np.asarray(
-            predict(self.network, corpus, level=level, distribution=True).probabilities
+        found = predict(
+            self.network, corpus, level=level, distribution=not is_mix, proportions=is_mix
         )
+        return np.asarray(found.proportions if is_mix else found.probabilities)
+
+    @property
+    def _transforms_to(self) -> str:
+        is_mix = self._trained.columns.group_by is None and not self.network.has_label_sets
+        return "proportion" if is_mix else "probability"
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Names the columns of `transform`."""
-        return np.array(
-            [f"probability_{name}" for name in self._trained.topics.merged_names], object
-        )
+        names = self._trained.topics.merged_names
+        return np.array([f"{self._transforms_to}_{name}" for name in names], object)
 
     def score(self, table: object, y: Collection | None = None) -> float:
         """Returns one score of `evaluate`, where higher is better.
 
         It is the accuracy if the labels name topics, NMI for other labels, and NPMI without any.
+        With several labels a document, it is the micro F1.
         """
         scores = self.evaluate(table, y)
         return next(scores[name] for name in _MAIN_SCORES if name in scores)

@@ -51,7 +51,7 @@ def read_labelled(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) 
             if numbers.setdefault(name_key(name), len(classes)) == len(classes):
                 classes.append(name)
     corpus = reader.corpus(frame, *(column and column.numbers(numbers) for column in cells))
-    labels = np.concatenate([corpus.labels, corpus.item_labels])
+    labels = np.concatenate([corpus.targets(len(classes)).indices, corpus.item_labels])
     is_topic = (labels != UNKNOWN) & (labels < len(topics.merged_names))
     return Labelled(corpus, classes, bool(is_topic.any()))
 
@@ -59,7 +59,7 @@ def read_labelled(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) 
 def evaluate(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) -> dict[str, float]:
     network, columns, num_topics = reader.network, reader.columns, len(topics.merged_names)
     corpus, classes, names_topics = read_labelled(reader, topics, frame)
-    labels = np.concatenate([corpus.labels, corpus.item_labels])
+    labels = np.concatenate([corpus.targets(len(classes)).indices, corpus.item_labels])
     if (labels == UNKNOWN).all() and (columns.text is None or columns.label or columns.item_label):
         raise InputError("There are no labels to score against. Name a column that has some.")
     if names_topics and (new := classes[num_topics:]):
@@ -79,7 +79,16 @@ def evaluate(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) -> di
         return {f"{level}_{name}": value for name, value in own.items()}
 
     result: dict[str, float] = {"documents": corpus.num_documents, "items": len(corpus.rows)}
-    if (corpus.labels != UNKNOWN).any():
+    has_labels = (corpus.labels != UNKNOWN).any()
+    if has_labels and names_topics and (network.has_label_sets or corpus.label_sets is not None):
+        sets = compare_label_sets(corpus, predict(network, corpus, distribution=True), len(classes))
+        result |= {f"document_{name}": v for name, v in scores.label_set_scores(*sets).items()}
+    elif has_labels:
+        if corpus.label_sets is not None and corpus.label_sets.sum(axis=1).max() > 1:
+            raise InputError(
+                "Documents have several labels, and none names a topic, so they cannot be scored. "
+                "Give one label a document, or rename the topics after the labels."
+            )
         result |= score("document", corpus.labels, predict(network, corpus))
     if (corpus.item_labels != UNKNOWN).any():
         items = predict(network, corpus, level="items", in_row_order=False)
@@ -93,6 +102,20 @@ def evaluate(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) -> di
     if perplexity and np.isfinite(value := perplexity(corpus)):
         result["perplexity"] = value
     return result
+
+
+def compare_label_sets(
+    corpus: Corpus, found: Predictions, num_classes: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Returns the labelled documents' true and predicted labels, and their probabilities."""
+    known = np.flatnonzero(corpus.labels != UNKNOWN)
+    found = found.take(known)
+    assert found.probabilities is not None
+    width, sets = found.probabilities.shape[1], found.label_sets
+    sets = found.topics[:, None] == np.arange(width) if sets is None else sets
+    padding = [(0, 0), (0, num_classes - width)]
+    labels = corpus.targets(num_classes)[known].toarray() > 0
+    return labels, np.pad(sets, padding), np.pad(found.probabilities, padding)
 
 
 def coherences(topics: TopicTable, texts: Corpus) -> np.ndarray:

@@ -22,10 +22,26 @@ def classification_scores(
     }
 
 
+def label_set_scores(
+    labels: np.ndarray, found: np.ndarray, probabilities: np.ndarray
+) -> dict[str, float]:
+    """All are [documents, classes]. Macro F1 leaves out a class that neither side has."""
+    classes = np.flatnonzero((labels | found).any(axis=0))
+    hits, totals = 2 * (labels & found).sum(axis=0), labels.sum(axis=0) + found.sum(axis=0)
+    # Nearly all pairs of a document and a label are plainly absent, and would hide any error.
+    is_open = probabilities >= 1 / _CALIBRATION_BINS
+    return {
+        "micro_f1": float(hits.sum() / totals.sum()),
+        "macro_f1": float(np.mean(hits[classes] / totals[classes])),
+        "accuracy": float((labels == found).all(axis=1).mean()),
+        "calibration_error": calibration_error(labels[is_open], probabilities[is_open]),
+    }
+
+
 def calibration_error(right: np.ndarray, confidences: np.ndarray) -> float:
     """The mean gap between confidence and accuracy, in bins of equal width (Guo et al., 2017)."""
     bins = np.minimum((confidences * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, weights=right - confidences)).sum() / len(right))
+    return float(np.abs(np.bincount(bins, weights=right - confidences)).sum() / max(len(right), 1))
 
 
 def clustering_scores(labels: np.ndarray, topics: np.ndarray) -> dict[str, float]:

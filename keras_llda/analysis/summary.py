@@ -11,6 +11,7 @@ from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.documents import Documents
 from keras_llda.inference.predictions import Predictions, predict
 from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.ops.proportions import as_shares
 from keras_llda.tables.columns import Columns
 from keras_llda.text.counting import TermCounts
 from keras_llda.text.repeats import Thinner
@@ -49,7 +50,7 @@ def summarize(
     is_thinned = corpus.raw.masses != whole.masses
     rows = _read_rows(network, corpus, columns, words, represented * ~is_thinned)
     sizes = rows.sizes
-    if columns.group_by is not None:
+    if columns.has_groups:
         sizes = _count_documents(network, corpus, represented * ~is_thinned)
     if is_thinned.any():  # The copies that training left out count too.
         copies = encoder.prepare(whole.subset(np.flatnonzero(is_thinned)))
@@ -117,14 +118,14 @@ def _read_rows(
         found = predict(
             network,
             chunk,
-            level="documents" if columns.group_by is None else "items",
+            level="items" if columns.has_groups else "documents",
             distribution=True,
             in_row_order=False,
         )
         assert found.probabilities is not None
         if words:
             word_counts += words.counts[rows].T @ (counted[rows, None] * found.probabilities)
-        if columns.group_by is None:
+        if not columns.has_groups:
             sizes += _sizes(network, found, represented[documents])
         # A typical row needs no context to show its topic.
         alone = found.alone or found
@@ -143,7 +144,9 @@ def _chunks(corpus: Corpus, num_topics: int) -> Iterator[tuple[np.ndarray, Corpu
 def _count_documents(network: LogisticLDA, corpus: Corpus, represented: np.ndarray) -> np.ndarray:
     sizes = np.zeros(network.num_topics)
     for documents, chunk in _chunks(corpus, network.num_topics):
-        found = predict(network, chunk, distribution=network.mixes_topics)
+        found = predict(
+            network, chunk, distribution=network.mixes_topics, proportions=bool(network.split)
+        )
         sizes += _sizes(network, found, represented[documents])
     return sizes
 
@@ -151,6 +154,10 @@ def _count_documents(network: LogisticLDA, corpus: Corpus, represented: np.ndarr
 def _sizes(network: LogisticLDA, found: Predictions, represented: np.ndarray) -> np.ndarray:
     """How many documents each topic has, where each one stands for `represented` others."""
     weights = represented * (found.topics != UNKNOWN)
+    if found.label_sets is not None:
+        return weights @ as_shares(found.label_sets.astype(np.float32)).numpy()
+    if found.proportions is not None:
+        return weights @ found.proportions
     if network.mixes_topics:
         return weights @ np.asarray(found.probabilities)
     return np.bincount(found.topics.clip(0), weights, network.num_topics)

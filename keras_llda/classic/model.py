@@ -14,16 +14,25 @@ from keras_llda.common.errors import InputError
 from keras_llda.data.corpus import Corpus
 from keras_llda.distribute.steps import traced
 from keras_llda.layers.base import Tensors, serializable
-from keras_llda.models.inputs import Inputs, Values, read_batch
+from keras_llda.models.inputs import read_batch
 from keras_llda.models.logistic_lda import Data, LogisticLDA, TopicName
 from keras_llda.objectives.base import Objective
 from keras_llda.ops import lda
 from keras_llda.ops.beliefs import Beliefs, item_logits
+from keras_llda.ops.evidence import Evidence
 from keras_llda.ops.replicas import sum_over_replicas
 
 ITERATIONS = 10
 # The arguments of LogisticLDA that LDA has no use for.
-_UNUSED = "num_topics", "concentration", "label_weight", "item_dropout", "follows_evidence"
+_UNUSED = (
+    "num_topics",
+    "concentration",
+    "label_weight",
+    "item_dropout",
+    "follows_evidence",
+    "context",
+    "split",
+)
 
 
 @serializable
@@ -109,9 +118,10 @@ class LDA(LogisticLDA):
         alone = logits + tf.math.log(self._prior()[0])  # Bayes's rule
         return Beliefs(tf.math.log(posterior), item_logits(logits, posterior), alone)
 
-    def stream(
-        self, items: Inputs, counts: Values | None = None, *, document_size: Values = 0.0
-    ) -> NoReturn:
+    def _proportions(self, beliefs: Beliefs, evidence: Evidence) -> tf.Tensor:
+        return self._probabilities(beliefs.document)
+
+    def stream(self, *args: object, **kwargs: object) -> NoReturn:
         raise InputError("LDA reads whole texts, so it has no stream. Use predict.")
 
     def perplexity(self, corpus: Corpus) -> float:

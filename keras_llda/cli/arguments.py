@@ -56,7 +56,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     predict.add_argument("--level", choices=("documents", "items"), default="documents")
     predict.add_argument(
-        "--distribution", action="store_true", help="add every topic's probability"
+        "--distribution", action="store_true", help="add every topic's probability and proportion"
     )
     predict.add_argument(
         "--interval",
@@ -153,7 +153,13 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         metavar="COL",
         help="rows that share a value are the items of one document; without it, words are",
     )
+    columns.add_argument(
+        "--order-by", metavar="COL", help="numbers or dates that put a group's rows in order"
+    )
     _add_labels(columns)
+    columns.add_argument(
+        "--label-separator", metavar="TEXT", help="such as ';', between the labels of one cell"
+    )
     settings = parser.add_argument_group("settings", "Those left out follow the data.")
     for field in dataclasses.fields(Settings):
         flag = "--" + field.name.replace("_", "-")

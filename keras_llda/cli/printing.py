@@ -6,11 +6,13 @@ from keras_llda.saving.folder import Description
 
 _SCORES = {
     "accuracy": ("accuracy", ".1%"),
+    "micro_f1": ("micro F1", ".3f"),
     "macro_f1": ("macro F1", ".3f"),
     "calibration_error": ("calibration error", ".3f"),
     "nmi": ("NMI", ".3f"),
     "purity": ("purity", ".3f"),
 }
+_ACCURACIES = "accuracy", "item_accuracy", "item_alone_accuracy"
 _LEVELS = {"document": "documents", "item": "items", "item_alone": "items alone"}
 
 
@@ -46,15 +48,19 @@ def print_training(description: Description) -> None:
     count = f"{held_out['count']:,} held-out"
     accuracies = [
         f"{held_out[score]:.1%} of {level}"
-        for score, level in (("accuracy", "documents"), ("item_accuracy", "items"))
+        for score, level in zip(_ACCURACIES, _LEVELS.values(), strict=True)
         if score in held_out
     ]
     if accuracies:
         print(f"Validation accuracy: {', '.join(accuracies)} ({count} labels)")
+    elif "micro_f1" in held_out:
+        print(f"Validation micro F1: {held_out['micro_f1']:.3f} ({count} documents)")
     elif "context_gain" in held_out:
         print(
             f"Context gain: {held_out['context_gain']:.3f} nats on {count} documents (0 is chance)"
         )
+    if description.training["settings"].get("context") == "learned":
+        print("Context: learned" + (", with order" if description.columns.is_ordered else ""))
     if "bound" in held_out:
         print(f"Bound: {held_out['bound']:.3f} nats a word")
     if "perplexity" in held_out:
@@ -69,15 +75,19 @@ def print_changes(settings: dict[str, object]) -> None:
     print(f"Best settings: {' '.join(flags)}" if flags else "No trial clearly beat the defaults.")
 
 
+def _cell(value: float | None, style: str) -> str:
+    return "" if value is None else format(value, style)
+
+
 def print_scores(scores: dict[str, float]) -> None:
     print(f"{scores['documents']:,} documents, {scores['items']:,} items")
-    levels = [level for level in _LEVELS if f"{level}_nmi" in scores]
+    levels = [level for level in _LEVELS if any(f"{level}_{name}" in scores for name in _SCORES)]
     if levels:
         rows = [
-            (title, *(format(scores[f"{level}_{name}"], style) for level in levels))
+            (title, *(_cell(scores.get(f"{level}_{name}"), style) for level in levels))
             for name, (title, style) in _SCORES.items()
-            if f"{levels[0]}_{name}" in scores
         ]
+        rows = [row for row in rows if any(row[1:])]
         print()
         print_table([("", *(_LEVELS[level] for level in levels)), *rows])
     else:

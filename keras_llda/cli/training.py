@@ -52,7 +52,14 @@ def tune(arguments: Namespace) -> None:
 
 def _train_further(arguments: Namespace) -> None:
     settings = given_settings(arguments)
-    for name in ("text", "image", "group_by", *Settings._FIXED_BY_FIT):
+    for name in (
+        "text",
+        "image",
+        "group_by",
+        "order_by",
+        "label_separator",
+        *Settings._FIXED_BY_FIT,
+    ):
         if getattr(arguments, name) is not None:
             raise InputError(f"--{name.replace('_', '-')} is fixed by the model of --start-from.")
     with _reserve_outputs(arguments) as checkpoints:
@@ -97,7 +104,8 @@ def _training_input(arguments: Namespace) -> tuple[Shards, dict, dict]:
             f"The columns are: {listed(list(head), 50)}."
         )
     Settings(**settings)._check_columns(names)
-    return Columns(**names).shards(arguments.data, **reading), names, settings
+    names["label_separator"] = arguments.label_separator
+    return Columns.of(None, **names).shards(arguments.data, **reading), names, settings
 
 
 def _start(arguments: Namespace, checkpoints: CheckpointFolder) -> dict[str, Any]:

@@ -21,6 +21,8 @@ class Plan:
     label_weight: float = 0.0  # when predicting
     training_label_weight: float = 0.0
     learn_concentration: bool = False
+    context: str = "paper"  # "learned" until the validation set has chosen: that, "paper" or "none"
+    items_alone: bool = False  # whether f is fitted to single items, and not through their context
 
     # The start.
     start: str  # "frozen" when fine-tuning

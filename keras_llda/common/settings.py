@@ -16,6 +16,7 @@ LOCAL_ENCODER = "(local)"
 # And in place of a layer, which is part of its network.
 OWN_ENCODER = "(layer)"
 STRATEGIES = ("auto", "single", "mirrored", "multi-worker", "tpu")
+PARTS = ("sentences", "passages")
 _CLASSIC = ("variational-lda", "gibbs-lda")
 _FOR_CLASSIC = (
     *("num_topics", "seed", "model", "vocabulary", "start", "smoothing", "concentration"),
@@ -89,6 +90,16 @@ class Settings:
         "variational-lda, online is streaming EM",
         choices=("online", "variational", "discriminative"),
     )
+    context: str = _setting(
+        "learned finds out how a document bears on its items; paper always uses Eq. 16",
+        default="learned",
+        choices=("learned", "paper"),
+    )
+    split: str | None = _setting(
+        "make each text an ordered group of its parts. By default, passages for long texts "
+        "without labels",
+        choices=(*PARTS, "none"),
+    )
     encoder: Any = _setting(  # noqa: RUF009
         "a pretrained network (a keras-hub preset, an hf:// name or a folder), or a file of word "
         "vectors. By default DINOv2 for images, and none for texts",
@@ -156,6 +167,7 @@ class Settings:
     _FIXED_BY_FIT = (
         *("num_topics", "model", "vocabulary", "seed_words", "start", "smoothing", "hidden_units"),
         *("concentration", "label_weight", "iterations", "encoder", "fine_tune"),
+        *("context", "split"),
     )
 
     def _with(self, **changes: Any) -> "Settings":
@@ -193,7 +205,7 @@ class Settings:
                 )
 
     def _check_columns(self, names: Mapping[str, object]) -> None:
-        others = "image", "vector", "group_by", "label", "item_label"
+        others = "image", "vector", "group_by", "order_by", "label", "item_label"
         self._refuse_for_classic(**{role: names.get(role) for role in others})
 
     def _check_not_classic(self, work: str) -> None:
@@ -278,6 +290,8 @@ class Settings:
         if not all(str(name).strip() for name in self.seed_words or ()):
             raise InputError("Each topic in seed_words needs a name.")
         unused = {k: v for k, v in self._as_json().items() if k not in _FOR_CLASSIC}
+        if self.split == "none":
+            unused.pop("split")
         if self.model == "variational-lda" and self.objective != "discriminative":
             unused.pop("objective", None)
         self._refuse_for_classic(**unused, skip_broken=self.skip_broken or None)
@@ -293,6 +307,7 @@ class Settings:
                 f"num_topics can be at most {MOST_TOPICS}. Received: {self.num_topics}"
             )
         if self.model == "mlp":
-            for name in ("objective", "concentration", "label_weight", "balance", "iterations"):
-                if getattr(self, name) is not None:
+            of_beliefs = "concentration", "label_weight", "balance", "iterations"
+            for name in ("objective", "context", *of_beliefs):
+                if name in self._as_json():
                     raise InputError(f"The mlp model has no context, so it takes no {name}.")

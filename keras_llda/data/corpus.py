@@ -12,10 +12,12 @@ from scipy import sparse
 
 from keras_llda.common.checks import check_seed
 from keras_llda.common.errors import InputError
+from keras_llda.common.settings import PARTS
 from keras_llda.data import splits
 from keras_llda.data.copies import Copies
-from keras_llda.tables.labels import UNKNOWN
+from keras_llda.tables.labels import UNKNOWN, label_sets, rarest
 from keras_llda.text.counting import TermCounts
+from keras_llda.text.parts import part_spans
 from keras_llda.text.repeats import Repeats
 
 
@@ -46,6 +48,10 @@ class Corpus:
     item_labels: np.ndarray  # [items]
     rows: np.ndarray  # [items], the input row that each item came from
 
+    # Where a document may have several labels, [documents, topics]. `labels` then has the rarest.
+    label_sets: sparse.csr_array | None = None
+    spans: np.ndarray | None = None  # [items, 2], where in its row's text a part starts and ends
+
     # What a pretrained network adds.
     vectors: np.ndarray | None = None  # [items, dimensions]
     embed: Embed | None = None  # gives new items such vectors
@@ -69,6 +75,8 @@ class Corpus:
         groups: ArrayLike | None = None,
         labels: ArrayLike | None = None,
         item_labels: ArrayLike | None = None,
+        *,
+        order: ArrayLike | None = None,
     ) -> Self:
         """Groups rows into documents, in order of first appearance.
 
@@ -77,27 +85,48 @@ class Corpus:
                 text counts as an empty one.
             groups: Each row's document. A row without one, or with a blank, stands alone.
             labels: Each row's document's topic number, or −1. One row of a document is enough.
+                For several labels a document, a matrix of 0 and 1, [rows, topics], which may be
+                sparse. A document then has those of all its rows, and is unknown without any.
             item_labels: Each row's own topic number, or −1.
+            order: Numbers that sort each document's rows. Ties, and by default all rows, keep
+                their order.
         """
         items = _item_array(items)
         if items.dtype.kind == "f" and not np.isfinite(items).all():
             row = np.argwhere(~np.isfinite(items))[0, 0]
             raise InputError(f"The items must be finite. Row {row + 1} has NaN or infinity.")
         documents = number_documents(groups, len(items))
-        row_labels = _label_array("labels", labels, len(items))
-        document_labels = np.full(documents.max() + 1, UNKNOWN, dtype=np.int32)
-        np.maximum.at(document_labels, documents, row_labels)
-        clashes = (row_labels != UNKNOWN) & (row_labels != document_labels[documents])
-        if clashes.any():
-            raise LabelClashError(int(clashes.argmax()), documents, row_labels)
-        rows = np.argsort(documents, kind="stable")
+        sets = _document_sets(labels, documents)
+        rows = np.lexsort([_order_array(order, len(items)), documents])
         return cls(
             items=items[rows],
             weights=np.ones(len(rows), dtype=np.float32),
             offsets=np.concatenate([[0], np.cumsum(np.bincount(documents))]),
-            labels=document_labels,
+            labels=_document_labels(labels, documents) if sets is None else rarest(sets),
             item_labels=_label_array("item_labels", item_labels, len(rows))[rows],
             rows=rows,
+            label_sets=sets,
+        )
+
+    def in_parts(self, kind: str = "passages") -> Self:
+        """Returns the same documents, with the "sentences" or "passages" of their texts as items.
+
+        `spans` says where each part is in the text of its row. An empty text is one empty part.
+        """
+        if kind not in PARTS or not self.has_texts or self.spans is not None:
+            raise InputError(f"in_parts cuts whole, raw texts into {' or '.join(PARTS)}.")
+        texts = np.array(
+            [t.decode(errors="replace") if isinstance(t, bytes) else t for t in self.items], object
+        )
+        counts, spans = part_spans(texts, kind)
+        sources = np.repeat(np.arange(len(texts)), counts)
+        offsets = np.cumsum([0, *counts])[self.offsets]
+        parts = [
+            texts[source][start:end] for source, (start, end) in zip(sources, spans, strict=True)
+        ]
+        repeated = self._of_items(sources, offsets, np.arange(self.num_documents))
+        return dataclasses.replace(
+            repeated, items=np.array(parts, object), spans=spans, vectors=None
         )
 
     @property
@@ -154,11 +183,21 @@ class Corpus:
 
     def label_counts(self, num_topics: int) -> np.ndarray:
         """Counts each topic's labelled documents, or else its labelled items, but no empty ones."""
-        documents, items = (
-            np.bincount(labels[labels != UNKNOWN], minlength=num_topics)
-            for labels in (self.labels[self.masses > 0], self.item_labels[self.weights > 0])
-        )
-        return np.where(documents > 0, documents, items)
+        filled = np.flatnonzero(self.masses > 0)
+        known = self.labels[filled] if self.label_sets is None else self.label_sets[filled].indices
+        documents = np.bincount(known[known != UNKNOWN], minlength=num_topics)
+        return np.where(documents > 0, documents, self.item_label_counts(num_topics))
+
+    def item_label_counts(self, num_topics: int) -> np.ndarray:
+        labels = self.item_labels[self.weights > 0]
+        return np.bincount(labels[labels != UNKNOWN], minlength=num_topics)
+
+    def targets(self, num_topics: int) -> sparse.csr_array:
+        """Marks each document's label or labels, [documents, topics]."""
+        documents, labels = np.arange(self.num_documents), self.labels
+        if self.label_sets is not None:
+            documents, labels = self.label_sets.nonzero()
+        return label_sets(documents, labels, (self.num_documents, num_topics))
 
     def split(self, seed: int = 0, *, by_labels: bool | None = None) -> tuple[Self, Self]:
         """Returns a training set and a validation set of whole documents.
@@ -202,7 +241,7 @@ class Corpus:
         sizes = self.sizes[documents]
         offsets = np.concatenate([[0], np.cumsum(sizes)])
         kept = np.arange(offsets[-1]) + np.repeat(self.offsets[documents] - offsets[:-1], sizes)
-        subset = self._of_items(kept, offsets, self.labels[documents])
+        subset = self._of_items(kept, offsets, documents)
         if self.unprepared is None or not self.unprepared.has_texts:
             return subset
         # Calibration cuts excerpts from the raw texts.
@@ -211,17 +250,17 @@ class Corpus:
 
     def _singles(self, items: np.ndarray) -> Self:
         """Returns those items, each as a document."""
-        labels = self.labels[self.item_documents[items]]
-        return self._of_items(items, np.arange(len(items) + 1), labels)
+        return self._of_items(items, np.arange(len(items) + 1), self.item_documents[items])
 
-    def _of_items(self, kept: np.ndarray, offsets: np.ndarray, labels: np.ndarray) -> Self:
-        """Returns other documents, made of the items `kept`."""
-        by_item = ("items", "weights", "item_labels", "rows", "vectors", "evidence")
+    def _of_items(self, kept: np.ndarray, offsets: np.ndarray, sources: np.ndarray) -> Self:
+        """Returns other documents, of the items `kept` and the labels of the documents `sources`."""
+        by_item = ("items", "weights", "item_labels", "rows", "spans", "vectors", "evidence")
         arrays = {name: getattr(self, name) for name in by_item}
         parts = {name: values[kept] for name, values in arrays.items() if values is not None}
         return type(self)(
             offsets=offsets,
-            labels=labels,
+            labels=self.labels[sources],
+            label_sets=None if self.label_sets is None else self.label_sets[sources],
             embed=self.embed,
             prepared_for=self.prepared_for,
             **parts,
@@ -248,6 +287,40 @@ def number_documents(groups: Any, num_rows: int) -> np.ndarray:
     blanks = [code for code, name in enumerate(ids) if isinstance(name, str) and not name.strip()]
     codes[np.isin(codes, blanks)] = -1
     return pd.factorize(np.where(codes < 0, -1 - np.arange(num_rows), codes))[0]
+
+
+def _document_labels(labels: ArrayLike | None, documents: np.ndarray) -> np.ndarray:
+    by_row = _label_array("labels", labels, len(documents))
+    by_document = np.full(documents.max() + 1, UNKNOWN, dtype=np.int32)
+    np.maximum.at(by_document, documents, by_row)
+    clashes = (by_row != UNKNOWN) & (by_row != by_document[documents])
+    if clashes.any():
+        raise LabelClashError(int(clashes.argmax()), documents, by_row)
+    return by_document
+
+
+def _document_sets(labels: Any, documents: np.ndarray) -> sparse.csr_array | None:
+    """None unless `labels` is a matrix."""
+    if not sparse.issparse(labels) and (np.ndim(labels) != 2 or np.shape(labels)[1] < 2):
+        return None
+    matrix = sparse.coo_array(labels)
+    if matrix.shape[0] != len(documents) or not np.isin(matrix.data, [0, 1]).all():
+        raise InputError(
+            f"A matrix of labels must have {len(documents)} rows, and hold only 0 and 1. "
+            f"Received: {matrix.dtype} values of shape {matrix.shape}"
+        )
+    rows, topics = matrix.nonzero()
+    return label_sets(documents[rows], topics, (documents.max() + 1, matrix.shape[1]))
+
+
+def _order_array(order: ArrayLike | None, num_rows: int) -> np.ndarray:
+    keys = np.zeros(num_rows, bool) if order is None else np.asarray(order)
+    if keys.shape != (num_rows,) or keys.dtype.kind not in "biufmM" or pd.isna(keys).any():
+        raise InputError(
+            f"order must be {num_rows} numbers or datetimes, with none missing. "
+            f"Received: {keys.dtype} values of shape {keys.shape}"
+        )
+    return keys
 
 
 def _item_array(items: Any) -> np.ndarray:

@@ -17,7 +17,8 @@ def fingerprint(*parts: object) -> str:
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, Corpus):
-            part = fingerprint(part.items, part.offsets, part.labels, part.item_labels)
+            sets = () if part.label_sets is None else part.label_sets.nonzero()
+            part = fingerprint(part.items, part.offsets, part.labels, part.item_labels, *sets)
         if not isinstance(part, np.ndarray):
             digest.update(json.dumps(part, default=str).encode())
         elif part.dtype == object:

@@ -65,13 +65,14 @@ def pool_terms(corpus: Corpus) -> TermCounts:
     """Returns the counts by which to judge how widespread a term is.
 
     That is by document, as one author's habits say little. But if documents are few or large,
-    every term is in most of them, and their single texts tell more.
+    every term is in most of them, and their single texts tell more. So do the parts of a text.
     """
     table = corpus.terms
     assert table is not None
     if _keeps_noise(corpus):
         table = table._replace(noise=frozenset())
-    if corpus.num_documents < _FEWEST_DOCUMENTS or corpus.sizes.mean() > _LARGE_DOCUMENT:
+    are_large = corpus.spans is not None or corpus.sizes.mean() > _LARGE_DOCUMENT
+    if are_large or corpus.num_documents < _FEWEST_DOCUMENTS:
         return table
     return table._replace(counts=corpus.membership @ table.counts)
 

@@ -141,10 +141,13 @@ class Batches:
         if corpus.evidence is not None:
             x["evidence"] = _take(corpus.evidence, positions) * real[..., None]
         labels = np.where(rows.documents < 0, UNKNOWN, corpus.labels[rows.documents])
-        if not self.has_item_labels:
-            return x, labels.astype(np.int32)
-        item_labels = np.where(real, _take(corpus.item_labels, positions), UNKNOWN)
-        return x, {"labels": labels.astype(np.int32), "item_labels": item_labels.astype(np.int32)}
+        y = {"labels": labels.astype(np.int32)}
+        if self.has_item_labels:
+            item_labels = np.where(real, _take(corpus.item_labels, positions), UNKNOWN)
+            y["item_labels"] = item_labels.astype(np.int32)
+        if corpus.label_sets is not None:
+            y["label_sets"] = corpus.label_sets[rows.documents].toarray() * (labels >= 0)[:, None]
+        return x, y if len(y) > 1 else y["labels"]
 
 
 class ShuffledBatches(Batches):

@@ -16,7 +16,7 @@ from keras_llda.data.streaming.documents import StreamedDocuments
 from keras_llda.data.streaming.sample import draw_sample
 from keras_llda.tables.columns import Columns, label_clash
 from keras_llda.tables.ids import note_alike
-from keras_llda.tables.labels import Classes, Spellings, new_classes
+from keras_llda.tables.labels import Classes, Labels, Spellings, new_classes
 from keras_llda.tables.names import find_column
 from keras_llda.tables.shards import Shards
 
@@ -60,8 +60,8 @@ def read_documents(
 def read_corpus(
     columns: Columns,
     frame: pd.DataFrame,
-    labels: np.ndarray | None = None,
-    item_labels: np.ndarray | None = None,
+    labels: Labels | None = None,
+    item_labels: Labels | None = None,
     *,
     dimensions: int = 0,
 ) -> Corpus:
@@ -81,9 +81,10 @@ def read_corpus(
         raise columns.no_vectors()
     items = items if items.size else np.zeros((len(items), dimensions), np.float32)
     try:
-        corpus = Corpus.from_rows(items, groups, labels, item_labels)
+        corpus = Corpus.from_rows(items, groups, labels, item_labels, order=columns.order(frame))
     except LabelClashError as clash:
         names = frame[find_column(frame, str(columns.label))].iloc[clash.rows].tolist()
         group = frame[find_column(frame, str(columns.group_by))].iloc[clash.rows].tolist()[0]
         raise label_clash(group, names, [f"row {row + 1}" for row in clash.rows]) from None
-    return dataclasses.replace(corpus, weights=weights[corpus.rows])
+    corpus = dataclasses.replace(corpus, weights=weights[corpus.rows])
+    return corpus.in_parts(columns.split) if columns.split else corpus

@@ -57,10 +57,13 @@ class DistributedModel(keras.Model):
         strategy = self._distribute_strategy
         return contextlib.nullcontext() if strategy is None else strategy.scope()
 
-    def _replace_layer(self, name: str, layer: keras.Layer) -> None:
+    def _replace_layer(self, name: str, layer: keras.Layer | None) -> None:
         """Keras lets no layer join a built model, and its traced steps would keep the old one."""
-        self._tracker.replace_tracked_value("layers", getattr(self, name), layer)
+        if (old := getattr(self, name)) is not None:
+            self._tracker.untrack(old)
+        self._tracker.unlock()
         setattr(self, name, layer)
+        self._tracker.lock()
         self.train_function = self.test_function = self.predict_function = None
 
     def compile(self, *args: Any, **kwargs: Any) -> None:

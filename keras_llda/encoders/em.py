@@ -70,7 +70,7 @@ class EM:
         encoder, features = self.encoder, self.features
         known_rows, known = self._known(documents, plan)
         known_sums = known_rows.T @ known
-        free = documents[self.corpus.labels[documents] == UNKNOWN]
+        free = self._unknown(documents, plan)
         kernel, shares = encoder.m_step(known_sums, features.covariance, plan), None
         if plan.unlabelled_weight == 0 or len(free) == 0:
             return kernel, shares
@@ -99,21 +99,21 @@ class EM:
         free_rows = features.items(items)
         if plan.clusters == "items":
             beliefs = self._first_guess(known_rows, known, free_rows, plan)
-            kernel = maximize(free_rows, self._item_weights(items) * beliefs)
-        for _ in range(_EM_ROUNDS_IN_CONTEXT):
-            kernel = maximize(free_rows, self._item_beliefs(items, free_rows @ kernel))
+            kernel = maximize(free_rows, self._item_weights(items, plan) * beliefs)
+        for _ in range(_EM_ROUNDS if plan.items_alone else _EM_ROUNDS_IN_CONTEXT):
+            kernel = maximize(free_rows, self._item_beliefs(items, free_rows @ kernel, plan))
         return kernel, shares
 
     def e_step(self, kernel: np.ndarray, shares: np.ndarray | None, plan: Plan) -> np.ndarray:
         """Returns each topic's expected sum of rows in the whole corpus, [features, topics]."""
         known_rows, known = self._known(np.arange(self.corpus.num_documents), plan)
-        free = np.flatnonzero(self.corpus.labels == UNKNOWN)
+        free = self._unknown(np.arange(self.corpus.num_documents), plan)
         if plan.unlabelled_weight == 0 or len(free) == 0:
             return known_rows.T @ known
         if plan.discovers_in_groups:
             items = self._items_of(free)
             rows = self.features.items(items)
-            beliefs = self._item_beliefs(items, rows @ kernel)
+            beliefs = self._item_beliefs(items, rows @ kernel, plan)
         else:
             rows = self.features.documents[free]
             beliefs = softmax(self.encoder.sharpness * (rows @ kernel), axis=1)
@@ -125,13 +125,21 @@ class EM:
         items = np.flatnonzero(np.isin(corpus.item_documents, documents) & (corpus.weights > 0))
         return items[:: 1 + len(items) * self.encoder.num_outputs // _MOST_ITEM_CELLS]
 
-    def _item_beliefs(self, items: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    def _item_beliefs(self, items: np.ndarray, logits: np.ndarray, plan: Plan) -> np.ndarray:
+        if plan.items_alone:
+            return softmax(self.encoder.sharpness * logits, axis=1)
         beliefs = _in_context(_ITEM_SHARPNESS * logits, self.corpus.item_documents[items])
-        return self._item_weights(items) * beliefs
+        return self._item_weights(items, plan) * beliefs
 
-    def _item_weights(self, items: np.ndarray) -> np.ndarray:
+    def _item_weights(self, items: np.ndarray, plan: Plan) -> np.ndarray:
         """The items of one document repeat each other, so n of them count as √n."""
-        return self.corpus.sizes[self.corpus.item_documents[items], None] ** -0.5
+        sizes = self.corpus.sizes[self.corpus.item_documents[items], None]
+        return np.ones(sizes.shape) if plan.items_alone else sizes**-0.5
+
+    def _unknown(self, documents: np.ndarray, plan: Plan) -> np.ndarray:
+        """Those of `documents` whose topics EM is to guess."""
+        is_known = self.corpus.supervised if plan.items_alone else self.corpus.labels != UNKNOWN
+        return documents[~is_known[documents]]
 
     def _known(self, documents: np.ndarray, plan: Plan) -> tuple[Matrix, np.ndarray]:
         """Returns the rows whose topic is given, and their weight for each topic."""
@@ -145,10 +153,13 @@ class EM:
             self.features.items(items),
             *map(self.encoder.seed_features, seeds.values()),
         ]
+        unexplained = np.ones(corpus.num_documents, np.float32)
+        if plan.items_alone:  # An item's own label counts in place of its document's.
+            unexplained = normalize(corpus.membership, "l1") @ (corpus.item_labels == UNKNOWN)
         one_hot = np.eye(num_topics, dtype=np.float32)
         beliefs = [
-            one_hot[corpus.labels[labelled]],
-            one_hot[corpus.item_labels[items]] * self._item_weights(items),
+            corpus.targets(num_topics)[labelled].toarray() * unexplained[labelled, None],
+            one_hot[corpus.item_labels[items]] * self._item_weights(items, plan),
             one_hot[list(seeds)] * max(_SEED_SHARE * len(documents) / num_topics, 1.0),
         ]
         stacked = sparse.vstack(rows, format="csr") if sparse.issparse(rows[0]) else np.vstack(rows)

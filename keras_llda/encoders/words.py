@@ -60,6 +60,7 @@ class WordEncoder(TermEncoder):
             item_labels=np.full(matrix.nnz, UNKNOWN, dtype=np.int32),
             rows=np.repeat(corpus.rows[corpus.offsets[:-1]], np.diff(matrix.indptr)),
             evidence=evidence,
+            label_sets=corpus.label_sets,
         )
 
     def features(self, corpus: Corpus) -> Features:

@@ -30,18 +30,21 @@ class Predictions:
         confidences: Its probability.
         probabilities: Every topic's, [rows, topics], if they were asked for.
         alone: For items, their topics and confidences without context.
+        proportions: For documents, their mix of topics, [rows, topics], if it was asked for.
+        label_sets: For the documents of a `MultiLabelLDA`, marks their labels, [rows, topics].
     """
 
     topics: np.ndarray
     confidences: np.ndarray
     probabilities: np.ndarray | None = None
     alone: "Predictions | None" = None
+    proportions: np.ndarray | None = None
+    label_sets: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> Self:
         """Returns the rows with the given indices."""
-        probabilities = None if self.probabilities is None else self.probabilities[rows]
-        alone = self.alone and self.alone.take(rows)
-        return type(self)(self.topics[rows], self.confidences[rows], probabilities, alone)
+        arrays = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return type(self)(alone=self.alone and self.alone.take(rows), **arrays)
 
 
 def predict(
@@ -50,6 +53,7 @@ def predict(
     *,
     level: Level = "documents",
     distribution: bool = False,
+    proportions: bool = False,
     in_row_order: bool = True,
 ) -> Predictions:
     """Finds the topics of a corpus, raw or prepared, a few documents at a time.
@@ -59,13 +63,17 @@ def predict(
     Args:
         level: "documents", which come in order of first appearance, or "items".
         distribution: Whether to keep every topic's probability.
+        proportions: Whether to keep each document's mix of topics.
         in_row_order: Whether items come in the order of the rows that the corpus was made from,
             or else document by document, as in the corpus.
     """
     check_model(model)
     check_level(level)
-    corpus = prepare(model.encoder, corpus)
-    arrays = run(model, corpus, most_probable, level, distribution)
+    is_raw = isinstance(corpus, Corpus) and corpus.prepared_for is None and corpus.spans is None
+    corpus = prepare(
+        model.encoder, corpus.in_parts(model.split) if model.split and is_raw else corpus
+    )
+    arrays = run(model, corpus, most_probable, level, distribution, proportions)
     has_evidence = corpus.masses > 0
     if level == "documents":
         return from_arrays(arrays, has_evidence)
@@ -79,7 +87,12 @@ def check_level(level: str) -> None:
 
 
 def most_probable(
-    model: LogisticLDA, beliefs: Beliefs, evidence: Evidence, level: Level, distribution: bool
+    model: LogisticLDA,
+    beliefs: Beliefs,
+    evidence: Evidence,
+    level: Level,
+    distribution: bool,
+    proportions: bool = False,
 ) -> Tensors:
     """Calibrates a batch's beliefs, and keeps what `from_arrays` needs."""
     calibrated, outputs = model.calibration(beliefs, evidence), {}
@@ -89,7 +102,11 @@ def most_probable(
         outputs[f"{kind}/confidences"] = tf.reduce_max(probabilities, -1)
         if distribution and kind != "item_alone":
             outputs[f"{kind}/probabilities"] = probabilities
-    return outputs
+    if level == "items":
+        return outputs
+    if proportions:
+        outputs["document/proportions"] = model._proportions(beliefs, evidence)
+    return outputs | model._further_outputs(calibrated)
 
 
 def from_arrays(
@@ -100,7 +117,13 @@ def from_arrays(
     def of(kind: str, answerable: np.ndarray, alone: Predictions | None = None) -> Predictions:
         topics = np.where(answerable, arrays[f"{kind}/topics"], UNKNOWN)
         probabilities = arrays.get(f"{kind}/probabilities")
-        return Predictions(topics, arrays[f"{kind}/confidences"], probabilities, alone)
+        sets = (
+            arrays["document_topics"] & answerable[:, None] if "document_topics" in arrays else None
+        )
+        proportions = arrays.get("document/proportions")
+        return Predictions(
+            topics, arrays[f"{kind}/confidences"], probabilities, alone, proportions, sets
+        )
 
     if has_own_evidence is None:
         return of("document", has_evidence)

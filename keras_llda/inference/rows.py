@@ -47,11 +47,17 @@ def predict_rows(
     if output.level == "items" and columns.items_are_words:
         frame = frame.drop(columns=find_column(frame, str(columns.text)))
         return _word_rows(network, frame, corpus, output.distribution)
+    added: dict[str, object] = {}
+    if output.level == "items" and raw.spans is not None:
+        frame = frame.drop(columns=find_column(frame, str(columns.text)))
+        frame = frame.iloc[raw.item_documents].reset_index(drop=True)
+        added = {"text_row": raw.rows + 1, "start": raw.spans[:, 0], "end": raw.spans[:, 1]}
+        added["part"] = pd.array(raw.items, dtype=object)
     if output.level == "documents" and columns.group_by is not None:
         ids = frame[[find_column(frame, columns.group_by)]]
-        frame = ids.iloc[raw.rows[raw.offsets[:-1]]].reset_index(drop=True)
-    found = predict(network, corpus, level=output.level, distribution=output.distribution)
-    added = prediction_columns(network, found)
+        frame = ids.iloc[np.minimum.reduceat(raw.rows, raw.offsets[:-1])].reset_index(drop=True)
+    wanted = {"distribution": output.distribution, "proportions": output.distribution}
+    added |= prediction_columns(network, predict(network, corpus, level=output.level, **wanted))
     if output.interval is not None:
         estimates = intervals(network, corpus, output.interval)
         for topic, name in enumerate(names):
@@ -71,7 +77,7 @@ def _word_rows(
     added = added.join(pd.DataFrame(prediction_columns(network, words)))
     if len(wordless := np.flatnonzero(corpus.sizes == 0)):
         texts = predict(network, corpus.subset(wordless), distribution=distribution)
-        own = prediction_columns(network, dataclasses.replace(texts, alone=texts))
+        own = prediction_columns(network, dataclasses.replace(texts, alone=texts, label_sets=None))
         empty = pd.DataFrame({"text_row": raw.rows[wordless] + 1, "word": "", **own})
         added = pd.concat([added, empty]).sort_values("text_row", kind="stable")
     # A chunk of a larger table does not begin at row 0.
@@ -85,11 +91,15 @@ def prediction_columns(network: LogisticLDA, found: Predictions) -> dict[str, ob
         "predicted_topic": name_column(names, found.topics),
         "predicted_probability": found.confidences,
     }
+    if found.label_sets is not None:
+        labels = np.array(name_column(names, np.arange(len(names))).tolist(), object)
+        lists = (labels[row].tolist() for row in found.label_sets)
+        columns["predicted_topics"] = np.fromiter(lists, object, len(found.label_sets))
     if found.alone is not None:
         columns["predicted_topic_alone"] = name_column(names, found.alone.topics)
-    if found.probabilities is not None:
-        for name, values in zip(names, found.probabilities.T, strict=True):
-            columns[f"probability_{name}"] = values
+    for kind, table in (("probability", found.probabilities), ("proportion", found.proportions)):
+        if table is not None:
+            columns |= {f"{kind}_{name}": table[:, topic] for topic, name in enumerate(names)}
     return columns
 
 

@@ -43,7 +43,8 @@ def traced(
     model: LogisticLDA, function: Callable, specs: list, *options: Hashable
 ) -> Callable[..., Any]:
     """Returns `function(model, *tensors, *options)` as a graph, which is kept with the model."""
-    traces, key = _TRACES.setdefault(model, {}), (function, str(specs), options, model.calibration)
+    traces = _TRACES.setdefault(model, {})
+    key = function, str(specs), options, model.calibration, model.context
     if key not in traces:
         weak = weakref.ref(model)  # or the graph would keep it alive
         bound = tf.function(lambda *given: function(weak(), *given, *options), autograph=False)

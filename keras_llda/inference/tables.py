@@ -25,6 +25,7 @@ from keras_llda.inference.scattered import Items, ScatteredDocuments, slices
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.tables.bare import table_to_predict
 from keras_llda.tables.columns import Columns, as_frame, as_source
+from keras_llda.tables.labels import Labels
 from keras_llda.tables.names import find_column
 from keras_llda.tables.readers.cells import joined
 from keras_llda.tables.shards import Shards
@@ -58,7 +59,7 @@ class TableReader:
             frames.append(block.frame.assign(**{find_column(block.frame, column): images}))
         return joined(frames)
 
-    def corpus(self, frame: pd.DataFrame, *labels: np.ndarray | None) -> Corpus:
+    def corpus(self, frame: pd.DataFrame, *labels: Labels | None) -> Corpus:
         """Returns the prepared documents. `labels` are those of documents, and of items."""
         raw = read_corpus(self.columns, frame, *labels, dimensions=self.dimensions)
         embed = self.embedder()
@@ -98,21 +99,30 @@ def predict_table(
     if isinstance(source, pd.DataFrame):
         yield predict_rows(network, columns, source, reader.corpus(source), output)
         return
-    blocks = Blocks(source, columns.without_labels(), reader.embedder(verbose), reader.dimensions)
+    by_row, embed = (
+        dataclasses.replace(columns.without_labels(), split=None),
+        reader.embedder(verbose),
+    )
+    blocks = Blocks(source, by_row, embed, reader.dimensions)
     if columns.group_by is None:
         for block in _read(blocks, "Predicting", verbose, all_columns=True):
-            corpus = reader.prepare(blocks.corpus(block))
+            corpus = reader.prepare(blocks.corpus(block, split=columns.split))
             yield predict_rows(network, columns, block.frame, corpus, output)
         return
-    with tempfile.TemporaryFile(dir=folder) as file:
-        yield from _predict_groups(reader, blocks, output, file, verbose)
+    with tempfile.TemporaryFile(dir=folder) as file, tempfile.TemporaryFile(dir=folder) as scratch:
+        yield from _predict_groups(reader, blocks, output, file, scratch, verbose)
 
 
 def _predict_groups(
-    reader: TableReader, blocks: Blocks, output: Output, file: IO[bytes], verbose: bool
+    reader: TableReader,
+    blocks: Blocks,
+    output: Output,
+    file: IO[bytes],
+    scratch: IO[bytes],
+    verbose: bool,
 ) -> Iterator[pd.DataFrame]:
     """A group's rows may be anywhere, so every item's logits are first stored in `file`."""
-    network, ids = reader.network, []
+    network, ids, order = reader.network, [], blocks.order
     for block in _read(blocks, "Encoding", verbose, all_columns=False):
         _store(file, network, reader.prepare(blocks.corpus(block)), block.documents)
         if output.level == "documents" and (is_first := block.ranks == 0).any():
@@ -120,8 +130,11 @@ def _predict_groups(
             ids.append(block.frame.loc[is_first, [column]].reset_index(drop=True))
 
     documents = ScatteredDocuments(network, blocks.num_documents, lambda: _stored(file))
-    stored, first = _stored(file), 0
     is_by_item = output.level == "items"
+    if is_by_item or output.distribution:
+        documents.gather_context(order, scratch)
+    proportions = documents.proportions() if output.distribution and not is_by_item else None
+    stored, first = _stored(file), 0
     for frame in (chunk.frame for chunk in blocks.shards.chunks()) if is_by_item else ids:
         for rows in slices(len(frame), network.num_topics):
             if is_by_item:
@@ -129,6 +142,8 @@ def _predict_groups(
             else:
                 numbers = first + np.arange(len(frame))[rows]
                 found = documents.of_documents(numbers, output.distribution)
+                if proportions is not None:
+                    found = dataclasses.replace(found, proportions=proportions[numbers])
             yield beside(frame.iloc[rows], prediction_columns(network, found))
         first += len(frame)
 
@@ -148,10 +163,12 @@ def _store(file: IO[bytes], network: LogisticLDA, corpus: Corpus, documents: np.
 
 
 def _stored(file: IO[bytes]) -> Iterator[Items]:
-    end = file.seek(0, 2)
+    end, start = file.seek(0, 2), 0
     file.seek(0)
     while file.tell() < end:
-        yield Items(*(np.load(file) for _ in Items._fields))
+        logits, weights, evidence, documents = (np.load(file) for _ in range(4))
+        yield Items(logits, weights, evidence, documents, start + np.arange(len(documents)))
+        start += len(documents)
 
 
 def noting_unanswered(tables: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -45,7 +46,7 @@ class Calibration(Float32Layer):
         """Calibrates `update(logits, weights)`, which adds new items to `counts`."""
         step = update(logits, weights)
         document = self._scaled(_DOCUMENT, step.document)
-        return StreamStep(step.counts, document, self._scaled(_ITEM, step.item))
+        return step._replace(document=document, item=self._scaled(_ITEM, step.item))
 
     def take_weights(self, weights: list[np.ndarray]) -> None:
         """Takes those that it has in common with another calibration."""
@@ -113,7 +114,7 @@ class EvidenceCalibration(Calibration):
         by_item = tf.clip_by_value(before + tf.cumsum(texts, axis=1), LEAST_TRUST, 1)
         in_all = tf.clip_by_value(before + tf.reduce_sum(texts, 1, keepdims=True), LEAST_TRUST, 1)
         item = doubted(step.item, by_item[..., None])
-        return StreamStep(step.counts, doubted(step.document, in_all), item)
+        return step._replace(document=doubted(step.document, in_all), item=item)
 
     def _factors(self, evidence: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         t = strength(evidence, self.enough.value, self.exponent.value)
@@ -121,3 +122,23 @@ class EvidenceCalibration(Calibration):
 
     def _tempered(self, kind: int, logits: tf.Tensor, t: tf.Tensor, q: tf.Tensor) -> tf.Tensor:
         return doubted(self._scaled(kind, t * logits), q)
+
+
+class SetCalibration(Calibration):
+    """For several labels a document. A label is predicted if it reaches its threshold."""
+
+    def __init__(self, num_topics: int, **kwargs: object) -> None:
+        super().__init__(num_topics, **kwargs)
+        half = keras.initializers.Constant(0.5)
+        self.thresholds = self.add_statistic("thresholds", (num_topics,), half)
+
+    def call(self, beliefs: Beliefs, evidence: Evidence | None = None) -> Beliefs:
+        """`beliefs.item` is the log chance that the item carries a label that its document has."""
+        document = self._scaled(_DOCUMENT, beliefs.document)
+        log_item = tf.minimum(tf.math.log_sigmoid(document)[:, None] + beliefs.item, -1e-7)
+        item = log_item - tf.math.log(-tf.math.expm1(log_item))
+        return Beliefs(document, item, self._scaled(_ALONE, beliefs.item_alone))
+
+    def shifted(self, beliefs: Beliefs) -> Beliefs:
+        """Training learns each label's base rate itself."""
+        return beliefs

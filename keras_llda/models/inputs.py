@@ -19,7 +19,7 @@ Inputs: TypeAlias = Values | Mapping[str, "Inputs"]
 ItemTensors: TypeAlias = tf.Tensor | Tensors
 
 _X_KEYS = ("items", "weights", "evidence", "document_id", "document_size")
-_Y_KEYS = ("labels", "item_labels")
+_Y_KEYS = ("labels", "item_labels", "label_sets")
 
 
 class Batch(NamedTuple):
@@ -30,6 +30,7 @@ class Batch(NamedTuple):
     document_ids: tf.Tensor | None
     document_sizes: tf.Tensor | None
     evidence: tf.Tensor | None
+    label_sets: tf.Tensor | None
 
 
 class Items(NamedTuple):
@@ -123,7 +124,18 @@ def read_batch(x: Inputs, y: Inputs | None, num_topics: int) -> Batch:
         _optional(x, "document_id", tf.int32, by_item[:1]),
         _optional(x, "document_size", tf.float32, by_item[:1]),
         _optional(x, "evidence", tf.float32, by_item.concatenate([None])),
+        _read_label_sets(y, by_item[:1], num_topics),
     )
+
+
+def _read_label_sets(y: Mapping[str, Inputs], rows: tf.TensorShape, width: int) -> tf.Tensor | None:
+    """The last topics may have no column."""
+    sets = _optional(y, "label_sets", tf.float32, rows.concatenate([None]))
+    if sets is None:
+        return None
+    missing = width - tf.shape(sets)[1]
+    with tf.control_dependencies(require(missing >= 0, "label_sets has more columns than topics.")):
+        return tf.ensure_shape(tf.pad(sets, [[0, 0], [0, missing]]), [None, width])
 
 
 def read_labels(y: Inputs | None, rows: tf.Tensor) -> tf.Tensor:

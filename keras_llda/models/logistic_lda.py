@@ -11,10 +11,11 @@ import tensorflow as tf
 
 from keras_llda.common.checks import check_count, check_number
 from keras_llda.common.errors import InputError
+from keras_llda.common.settings import PARTS
 from keras_llda.distribute.forks import check_not_forked
 from keras_llda.distribute.gradients import sum_repeated_rows
 from keras_llda.distribute.model import DistributedModel
-from keras_llda.layers import DocumentBeliefs, ItemBeliefs
+from keras_llda.layers import DocumentBeliefs, ItemBeliefs, LearnedContext
 from keras_llda.layers.base import Tensors, serializable
 from keras_llda.layers.calibration import Calibration, EvidenceCalibration
 from keras_llda.layers.head import TopicHead
@@ -36,10 +37,12 @@ from keras_llda.models.sample_weights import (
 )
 from keras_llda.models.serving import export_model
 from keras_llda.objectives import Variational
-from keras_llda.objectives.base import EncodedBatch, Objective, Statistics
+from keras_llda.objectives.base import EncodedBatch, Objective, Statistics, global_mean
 from keras_llda.ops import memory
-from keras_llda.ops.beliefs import Beliefs, label_logits
+from keras_llda.ops.beliefs import Beliefs, label_logits, weighted_sum
+from keras_llda.ops.context import REACH
 from keras_llda.ops.evidence import Evidence
+from keras_llda.ops.proportions import as_shares, mixture_weights
 from keras_llda.ops.replicas import finite_on_all_replicas, sum_over_replicas
 
 TopicName = str | int | bool
@@ -79,6 +82,10 @@ class LogisticLDA(DistributedModel):
             reported as one, in order of first appearance.
         follows_evidence: Whether calibration follows how much of a text the encoder knows, and
             gives a document of one item that item's belief alone. `calibrate` turns it on.
+        context: A `LearnedContext`, to give items their topics in place of Eq. 16.
+            `keras_llda.learn_context` adds one.
+        split: "sentences" or "passages", if it is trained on `Corpus.in_parts`. Its export and
+            `keras_llda.predict` then split whole texts in the same way.
         **kwargs: Those of any Keras model, such as `name`.
 
     Shapes:
@@ -93,7 +100,8 @@ class LogisticLDA(DistributedModel):
         `y` is the labels, [documents], with −1 for unknown, or a dictionary of `labels` and
         `item_labels`, [documents, items]. `sample_weight` is [documents]. The outputs are:
 
-        - `document_probabilities`: [documents, topics].
+        - `document_probabilities`, of each topic being the main one: [documents, topics].
+        - `document_proportions`, the mix of its items' topics: [documents, topics].
         - `item_probabilities` and, without context, `item_probabilities_alone`:
           [documents, items, topics].
         - `item_weights`: [documents, items].
@@ -116,6 +124,7 @@ class LogisticLDA(DistributedModel):
     _has_context = True
     _streams = True
     _takes_weights = True
+    has_label_sets = False  # whether a document may have several labels
     mixes_topics = False  # whether a document's probabilities are proportions, not a belief
     scorer_class: type | None = None  # for `Validation`, where the usual scores do not apply
 
@@ -131,6 +140,8 @@ class LogisticLDA(DistributedModel):
         item_dropout: float | None = None,
         topic_names: Sequence[TopicName] | None = None,
         follows_evidence: bool = False,
+        context: LearnedContext | None = None,
+        split: str | None = None,
         **kwargs: object,
     ) -> None:
         super().__init__(**{"autocast": False, **kwargs})
@@ -143,6 +154,11 @@ class LogisticLDA(DistributedModel):
             raise InputError(f"encoder must be a Keras layer or model. Received: {encoder!r}")
         if not isinstance(objective, Objective | None):
             raise InputError(f"objective must be one like Variational(). Received: {objective!r}")
+        fits = isinstance(context, LearnedContext) and context.num_topics == num_topics
+        if context is not None and not (fits and self._has_context):
+            raise InputError(f"context must be a LearnedContext({num_topics}), in a LogisticLDA.")
+        if split not in (None, *PARTS):
+            raise InputError(f"split must be one of {', '.join(PARTS)}. Received: {split!r}")
         objective = Variational() if objective is None else objective
         owner = encoder if isinstance(encoder, DocumentEncoder) else DocumentEncoder
         usual = owner.defaults_without_labels
@@ -163,6 +179,7 @@ class LogisticLDA(DistributedModel):
             iterations=usual.iterations if iterations is None else iterations,
         )
         self.item_beliefs = ItemBeliefs(as_logits=True)
+        self.context, self.split = context, split
         self.follows_evidence = follows_evidence
         self.calibration = self._new_calibration()
         self.objective = objective
@@ -175,7 +192,15 @@ class LogisticLDA(DistributedModel):
     def _new_calibration(self) -> Calibration:
         if not self.follows_evidence:
             return Calibration(self.num_topics)
-        return EvidenceCalibration(self.num_topics, getattr(self.encoder, "items_are_words", False))
+        return EvidenceCalibration(self.num_topics, self._has_words)
+
+    @property
+    def _has_words(self) -> bool:
+        return getattr(self.encoder, "items_are_words", False)
+
+    @property
+    def _can_learn_context(self) -> bool:
+        return self._has_context and not self._has_words
 
     def _follow_evidence(self) -> None:
         if self.follows_evidence:
@@ -233,6 +258,7 @@ class LogisticLDA(DistributedModel):
             batch.document_sizes,
             read_sample_weight(sample_weight, batch.labels),
             encoded.evidence,
+            batch.label_sets,
         )
 
     def _drop_items(self, batch: EncodedBatch, training: bool) -> EncodedBatch:
@@ -240,7 +266,7 @@ class LogisticLDA(DistributedModel):
 
     def _shared_arguments(self) -> dict[str, Any]:
         """Those of a model that predicts as this one does."""
-        names = "encoder", "num_topics", "topic_names", "follows_evidence"
+        names = "encoder", "num_topics", "topic_names", "follows_evidence", "context", "split"
         shared = {name: getattr(self, name) for name in names}
         return {**shared, **self.document_beliefs.get_settings()}
 
@@ -267,6 +293,8 @@ class LogisticLDA(DistributedModel):
         """Returns the beliefs before calibration."""
         posterior = self._posterior(logits, weights)
         document = label_logits(posterior, self.document_beliefs.label_weight)
+        if self.context is not None:
+            return Beliefs(document, self.context(logits, weights), logits)
         return Beliefs(document, self.item_beliefs(logits, posterior), logits)
 
     def _name_numbers(self) -> list[int]:
@@ -276,25 +304,44 @@ class LogisticLDA(DistributedModel):
 
     def _probabilities(self, logits: tf.Tensor) -> tf.Tensor:
         """Returns the softmax, with topics of one name added together."""
-        probabilities = tf.nn.softmax(logits)
+        return self._merged(tf.nn.softmax(logits))
+
+    def _merged(self, probabilities: tf.Tensor) -> tf.Tensor:
         columns = self._name_numbers()
         if max(columns) + 1 == self.num_topics:
             return probabilities
         return tf.tensordot(probabilities, tf.one_hot(columns, max(columns) + 1), axes=1)
 
+    def _proportions(self, beliefs: Beliefs, evidence: Evidence) -> tf.Tensor:
+        """Returns each document's mix of topics, from its beliefs before calibration."""
+        if self._has_words:
+            return self._merged(mixture_weights(beliefs.item_alone, evidence.weights))
+        items = self._probabilities(self.calibration(beliefs, evidence).item)
+        return as_shares(weighted_sum(items, evidence.weights))
+
+    def _further_outputs(self, calibrated: Beliefs) -> Tensors:
+        return {}
+
     def call(self, inputs: Inputs, training: bool = False) -> Tensors:
         batch = self._drop_items(self._encode(inputs, training=training), training)
         evidence = Evidence.of(batch.logits, batch.weights, batch.evidence)
-        beliefs = self.calibration(self._infer(batch.logits, batch.weights), evidence)
-        return {
+        raw = self._infer(batch.logits, batch.weights)
+        beliefs = self.calibration(raw, evidence)
+        return self._further_outputs(beliefs) | {
             "document_probabilities": self._probabilities(beliefs.document),
+            "document_proportions": self._proportions(raw, evidence),
             "item_probabilities": self._probabilities(beliefs.item),
             "item_probabilities_alone": self._probabilities(beliefs.item_alone),
             "item_weights": batch.weights,
         }
 
     def stream(
-        self, items: Inputs, counts: Values | None = None, *, document_size: Values = 0.0
+        self,
+        items: Inputs,
+        counts: Values | None = None,
+        *,
+        document_size: Values = 0.0,
+        recent: Values | None = None,
     ) -> Tensors:
         """Algorithm 2: takes the next items of some documents, and updates their counts.
 
@@ -305,30 +352,34 @@ class LogisticLDA(DistributedModel):
             counts: What the previous call returned, [documents, topics]. None for new documents.
             document_size: N_d, one number or one a document. The counts remember about that many
                 recent items; with 0 they remember all.
+            recent: If the context is ordered, what the previous call returned too: the last
+                items' beliefs, [documents, 8, topics].
 
         Returns:
-            `counts`, `document_probabilities` and `item_probabilities`.
+            `counts`, `document_probabilities` and `item_probabilities`. With order, also `recent`.
         """
         batch = self._encode(items)
-        shape = [tf.shape(batch.weights)[0], self.num_topics]
-        given = tf.zeros(shape) if counts is None else tf.cast(counts, tf.float32)
-        if not given.shape.is_compatible_with([batch.weights.shape[0], self.num_topics]):
-            raise InputError(f"counts must be shaped [documents, topics]. Received: {given.shape}")
-        counts = tf.reshape(given, shape)
-        sizes = tf.broadcast_to(tf.cast(document_size, tf.float32), shape[:1])
+        if self._is_ordered and (counts is None) != (recent is None):
+            raise InputError("With order, pass both counts and recent from the previous call.")
+        counts = _state("counts", counts, batch.weights, topics=self.num_topics)
+        sizes = tf.broadcast_to(tf.cast(document_size, tf.float32), tf.shape(counts)[:1])
         settings = self.document_beliefs.get_settings()
-        step = self.calibration.stream(
-            functools.partial(memory.stream, counts=counts, sizes=sizes, **settings),
-            batch.logits,
-            batch.weights,
-            counts,
-            Evidence.of(batch.logits, batch.weights, batch.evidence),
-        )
-        return {
+        update = functools.partial(memory.stream, counts=counts, sizes=sizes, **settings)
+        if self.context is not None:
+            recent = _state("recent", recent, batch.weights, items=REACH, topics=self.num_topics)
+            update = functools.partial(self.context.stream, update, recent=recent)
+        evidence = Evidence.of(batch.logits, batch.weights, batch.evidence)
+        step = self.calibration.stream(update, batch.logits, batch.weights, counts, evidence)
+        outputs = {
             "counts": step.counts,
             "document_probabilities": self._probabilities(step.document),
             "item_probabilities": self._probabilities(step.item),
         }
+        return outputs if step.recent is None else {**outputs, "recent": step.recent}
+
+    @property
+    def _is_ordered(self) -> bool:
+        return self.context is not None and self.context.ordered
 
     def train_step(self, data: Data) -> Tensors:
         """A gradient step on the objective's loss, and then its statistics (Eqs. 22 and 26)."""
@@ -353,6 +404,9 @@ class LogisticLDA(DistributedModel):
         beliefs = self._infer(batch.logits, batch.weights)
         prediction = self.calibration.shifted(beliefs)
         loss, statistics = self.objective(batch, prediction, training=training)
+        if self.context is not None and training:
+            losses = self.context.stream_losses(batch.logits, batch.weights, beliefs.item)
+            loss += global_mean(losses, batch.weights)
         replicas = tf.distribute.get_replica_context().num_replicas_in_sync
         loss += sum(tf.cast(penalty, tf.float32) for penalty in self.losses) / replicas
 
@@ -523,6 +577,8 @@ class LogisticLDA(DistributedModel):
             "item_dropout": self.item_dropout.rate,
             "topic_names": list(self.topic_names),
             "follows_evidence": self.follows_evidence,
+            "context": keras.saving.serialize_keras_object(self.context),
+            "split": self.split,
         }
 
     @classmethod
@@ -530,7 +586,8 @@ class LogisticLDA(DistributedModel):
         check_not_forked()
         layers = {
             name: keras.saving.deserialize_keras_object(config[name])
-            for name in ("encoder", "objective")
+            for name in ("encoder", "objective", "context")
+            if name in config
         }
         return cls(**{**config, **layers})
 
@@ -540,3 +597,13 @@ class LogisticLDA(DistributedModel):
     def build_from_config(self, config: dict[str, int | None]) -> None:
         if config["encoder_width"] is not None:
             self._build_head(config["encoder_width"])
+
+
+def _state(name: str, given: Values | None, weights: tf.Tensor, **sides: int) -> tf.Tensor:
+    """Checks what a stream's caller has kept of each document. None gives zeros."""
+    shape = [tf.shape(weights)[0], *sides.values()]
+    state = tf.zeros(shape) if given is None else tf.cast(given, tf.float32)
+    if not state.shape.is_compatible_with([weights.shape[0], *sides.values()]):
+        axes = ", ".join(["documents", *sides])
+        raise InputError(f"{name} must be shaped [{axes}]. Received: {state.shape}")
+    return tf.reshape(state, shape)

@@ -7,7 +7,6 @@ import tensorflow as tf
 
 from keras_llda.common.errors import InputError
 from keras_llda.layers.base import serializable
-from keras_llda.models.inputs import Inputs, Values
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.objectives.base import EncodedBatch, Objective, Statistics, global_mean
 from keras_llda.ops.beliefs import Beliefs, weighted_sum
@@ -68,13 +67,11 @@ class MajorityVote(LogisticLDA):
         objective = ItemCrossEntropy() if objective is None else objective
         super().__init__(encoder, num_topics, objective, **kwargs)
 
-    def stream(
-        self, items: Inputs, counts: Values | None = None, *, document_size: Values = 0.0
-    ) -> NoReturn:
+    def stream(self, *args: object, **kwargs: object) -> NoReturn:
         raise InputError("The baseline gives items no context, so it has no stream. Use predict.")
 
     def _infer(self, logits: tf.Tensor, weights: tf.Tensor) -> Beliefs:
-        return Beliefs(self._elect(self._tally(logits, weights)), logits, logits)
+        return self._from_tally(self._tally(logits, weights), logits)
 
     def _tally(self, logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         """Returns each topic's votes, then its sum of probabilities, [documents, 2 × topics]."""
@@ -82,10 +79,10 @@ class MajorityVote(LogisticLDA):
         votes = tf.one_hot(tf.argmax(calibrated, -1), self.num_topics)
         return weighted_sum(tf.concat([votes, tf.nn.softmax(calibrated)], axis=-1), weights)
 
-    def _elect(self, tally: tf.Tensor) -> tf.Tensor:
+    def _from_tally(self, tally: tf.Tensor, logits: tf.Tensor) -> Beliefs:
         votes, probabilities = tf.split(tally, 2, axis=-1)
         # Less than one vote in all, so it only breaks ties.
         confidence = tf.math.divide_no_nan(
             probabilities, 2 * tf.reduce_sum(votes, 1, keepdims=True)
         )
-        return tf.math.log(votes + confidence + 0.1)
+        return Beliefs(tf.math.log(votes + confidence + 0.1), logits, logits)

@@ -13,6 +13,8 @@ import tensorflow as tf
 from keras_llda.common.errors import InputError
 from keras_llda.layers.base import Tensors
 from keras_llda.models.inputs import DocumentEncoder, Items
+from keras_llda.ops.context import REACH
+from keras_llda.ops.parts import split_texts
 
 if TYPE_CHECKING:
     from keras_llda.models.logistic_lda import LogisticLDA
@@ -27,21 +29,21 @@ _DECLARE_ITEMS = (
 class _Request(NamedTuple):
     x: Tensors  # the batch, preprocessed
     present: tf.Tensor  # [documents, items], False for padding
-    words: tf.Tensor | None  # [documents, items], where the items are a text's words
+    pieces: Tensors  # the outputs that show the items, where they are words or parts of a text
 
 
 def trace_signatures(model: "LogisticLDA") -> dict[str, tf.types.experimental.ConcreteFunction]:
     """Returns `serving_default` and, for a model that has one, `stream`."""
 
     def predict(inputs: Tensors) -> Tensors:
-        request = _read(model.encoder, inputs)
+        request = _read(model, inputs)
         beliefs = model(request.x, training=False)
         evidence = tf.reduce_any(request.x["weights"] > 0, axis=1)
         return _answer(model, request, beliefs, evidence, evidence[:, None])
 
     def stream(inputs: Tensors) -> Tensors:
-        request = _read(model.encoder, inputs)
-        beliefs = model.stream(request.x, inputs["counts"], document_size=inputs["document_size"])
+        request, state = _read(model, inputs), inputs.keys() - {"items", "mask"}
+        beliefs = model.stream(request.x, **{name: inputs[name] for name in state})
         before = tf.reduce_sum(inputs["counts"], axis=1, keepdims=True)
         # An item's context is the items before it, so later evidence does not count for it.
         so_far = before + tf.cumsum(request.x["weights"], axis=1) > 0
@@ -68,6 +70,8 @@ def trace_signatures(model: "LogisticLDA") -> dict[str, tf.types.experimental.Co
             tf.TensorSpec([None, model.num_topics], name="counts"),
             tf.TensorSpec([None], name="document_size"),
         ]
+        if model._is_ordered:
+            state.append(tf.TensorSpec([None, REACH, model.num_topics], name="recent"))
         signatures["stream"] = _trace(stream, specs + state)
     return signatures
 
@@ -114,8 +118,12 @@ def _trace(
     return traced
 
 
-def _read(encoder: keras.layers.Layer, inputs: Tensors) -> _Request:
-    items = inputs["items"]
+def _read(model: "LogisticLDA", inputs: Tensors) -> _Request:
+    encoder, items, pieces = model.encoder, inputs["items"], {}
+    if model.split is not None:
+        parts = split_texts(tf.strings.reduce_join(items, axis=1, separator="\n\n"), model.split)
+        items, starts, ends = (part.to_tensor() for part in parts)
+        pieces = {"item_text": items, "item_start": starts, "item_end": ends}
     if "mask" in inputs:
         # Broadcasting would otherwise let a mask of the wrong shape through.
         message = "mask must be shaped [documents, items], as items is."
@@ -127,11 +135,11 @@ def _read(encoder: keras.layers.Layer, inputs: Tensors) -> _Request:
     if isinstance(encoder, DocumentEncoder):
         read = encoder.preprocess(read.items, read.weights)
     if read.words is not None:
-        present = read.weights > 0
+        present, pieces = read.weights > 0, {"item_word": read.words}
     x = {"items": read.items, "weights": read.weights}
     if read.evidence is not None:
         x["evidence"] = read.evidence
-    return _Request(x, present, read.words)
+    return _Request(x, present, pieces)
 
 
 def _answer(
@@ -157,4 +165,10 @@ def _answer(
         "item_probabilities": items,
         "topic_names": tf.tile([names], [tf.shape(documents)[0], 1]),
     }
-    return answer if request.words is None else {**answer, "item_word": request.words}
+    others = {"document_proportions": [None, len(names)], "recent": [None, REACH, model.num_topics]}
+    for name in others.keys() & beliefs.keys():
+        answer[name] = tf.ensure_shape(beliefs[name], others[name])
+    if "document_topics" in beliefs:
+        is_chosen = beliefs["document_topics"] & (answer["document_topic"] != "")[:, None]
+        answer["document_topics"] = tf.where(is_chosen, answer["topic_names"], "")
+    return answer | request.pieces

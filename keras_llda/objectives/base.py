@@ -25,6 +25,7 @@ class EncodedBatch(NamedTuple):
         document_sizes: N_d, [rows], likewise.
         sample_weight: What multiplies each row's loss, its class's weight included, [rows].
         evidence: How much the encoder knows of each text, [rows, items, 3].
+        label_sets: [rows, topics], 1 for each of a document's labels, if it may have several.
     """
 
     logits: tf.Tensor
@@ -35,6 +36,7 @@ class EncodedBatch(NamedTuple):
     document_sizes: tf.Tensor | None
     sample_weight: tf.Tensor
     evidence: tf.Tensor | None = None
+    label_sets: tf.Tensor | None = None
 
 
 class Objective(Float32Layer):

@@ -1,8 +1,11 @@
 """The paper's "empirical loss" (Section 5.2)."""
 
+from typing import Self
+
 import keras
 import tensorflow as tf
 
+from keras_llda.common.plan import Plan
 from keras_llda.layers.base import serializable
 from keras_llda.objectives.base import EncodedBatch, Objective, Statistics, global_mean
 from keras_llda.ops.beliefs import Beliefs
@@ -19,6 +22,8 @@ class Discriminative(Objective):
     only. Every topic needs labels.
 
     Args:
+        items_alone: Train a labelled item on softmax(f), without its context, and let its label
+            count in place of its document's. Use it where the context is to be learned afterwards.
         **kwargs: Those of any Keras layer, such as `name`.
 
     Shapes:
@@ -40,19 +45,34 @@ class Discriminative(Objective):
     default_item_dropout = 0.25
     default_learning_rate = 0.1
 
-    def __init__(self, **kwargs: object) -> None:
+    def __init__(self, *, items_alone: bool = False, **kwargs: object) -> None:
         super().__init__(**kwargs)
+        self.items_alone = items_alone
         self.document_loss = keras.metrics.Mean(name="document_loss")
         self.item_loss = keras.metrics.Mean(name="item_loss")
+
+    @classmethod
+    def from_plan(cls, plan: Plan, num_documents: int) -> Self:
+        objective = cls()  # A subclass need not take the argument.
+        objective.items_alone = plan.items_alone
+        return objective
 
     def call(
         self, batch: EncodedBatch, prediction: Beliefs, training: bool = False
     ) -> tuple[tf.Tensor, Statistics]:
         labelled = tf.cast(batch.labels >= 0, tf.float32)
         losses = batch.sample_weight * label_loss(batch.labels, prediction.document)
+        if batch.item_labels is None:
+            return global_mean(losses, labelled, self.document_loss), {}
+
+        known = tf.cast(batch.item_labels >= 0, tf.float32) * batch.weights
+        items = prediction.item_alone if self.items_alone else prediction.item
+        item_losses = batch.sample_weight[:, None] * label_loss(batch.item_labels, items)
+        if self.items_alone:
+            masses = tf.reduce_sum(batch.weights, axis=1)
+            losses *= 1 - tf.math.divide_no_nan(tf.reduce_sum(known, axis=1), masses)
         loss = global_mean(losses, labelled, self.document_loss)
-        if batch.item_labels is not None:
-            labelled = tf.cast(batch.item_labels >= 0, tf.float32) * batch.weights
-            losses = batch.sample_weight[:, None] * label_loss(batch.item_labels, prediction.item)
-            loss += global_mean(losses, labelled, self.item_loss)
-        return loss, {}
+        return loss + global_mean(item_losses, known, self.item_loss), {}
+
+    def get_config(self) -> dict[str, object]:
+        return super().get_config() | ({"items_alone": True} if self.items_alone else {})

@@ -22,6 +22,7 @@ class Evidence(NamedTuple):
     document: tf.Tensor  # [D, 3]
     size: tf.Tensor  # the number of items with weight, [D]
     summed_logits: tf.Tensor  # of those items, [D, K]
+    weights: tf.Tensor  # [D, N]
 
     @classmethod
     def of(cls, logits: tf.Tensor, weights: tf.Tensor, by_item: tf.Tensor | None) -> Self:
@@ -30,7 +31,8 @@ class Evidence(NamedTuple):
         if by_item is None:
             by_item = present[..., None] * tf.zeros(COLUMNS)
         by_document = tf.reduce_sum(by_item, axis=1)
-        return cls(by_item, by_document, tf.reduce_sum(present, 1), weighted_sum(logits, present))
+        size = tf.reduce_sum(present, axis=1)
+        return cls(by_item, by_document, size, weighted_sum(logits, present), weights)
 
 
 def strength(evidence: tf.Tensor, enough: tf.Tensor, exponent: tf.Tensor) -> tf.Tensor:

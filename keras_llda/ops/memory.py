@@ -1,5 +1,6 @@
 """Running topic counts for documents whose items arrive separately: Eq. 22 and Algorithm 2."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -15,6 +16,7 @@ class StreamStep(NamedTuple):
     counts: tf.Tensor  # p̄_d after the new items, [D, K]
     document: tf.Tensor  # logits of p̂_d after the new items, [D, K]
     item: tf.Tensor  # logits of p̂_dn, given the items before it, [D, N, K]
+    recent: tf.Tensor | None = None  # the last items' beliefs, where order counts
 
 
 def count_changes(
@@ -68,10 +70,13 @@ def stream(
     concentration: float,
     label_weight: float,
     iterations: int,
+    in_context: Callable[[tf.Tensor], tf.Tensor] | None = None,
 ) -> StreamStep:
     """Algorithm 2, on each document's new items in turn.
 
     `sizes` is N_d, [D]: the counts remember about that many items, or all of them if it is 0.
+    With `in_context`, they add up softmax(logits) itself, and that function turns the counts that
+    each item finds, [D, N, K], into its logits.
     """
     forgetting = tf.where(sizes > 0, 1.0 / tf.maximum(sizes, 1.0), 0.0)[:, None]
     # Counts that forget only approach N_d, so a short memory must warm up sooner.
@@ -86,11 +91,11 @@ def stream(
         state: tuple[tf.Tensor, tf.Tensor], item: tuple[tf.Tensor, tf.Tensor]
     ) -> tuple[tf.Tensor, tf.Tensor]:
         counts, weight = state[0], item[1][:, None]
-        in_context = item_logits(item[0][:, None], posterior(counts))[:, 0]
+        counted = item[0] if in_context else item_logits(item[0][:, None], posterior(counts))[:, 0]
         # 1 − exp() would round to 0 for a long memory.
         forgotten = -tf.math.expm1(tf.math.xlog1py(weight, -forgetting))
         added = tf.where(forgetting > 0, tf.math.divide_no_nan(forgotten, forgetting), weight)
-        return (1 - forgotten) * counts + added * tf.nn.softmax(in_context), in_context
+        return (1 - forgotten) * counts + added * tf.nn.softmax(counted), counted
 
     # A first item of weight 0 changes nothing, and lets a call have no items.
     by_position = (
@@ -100,4 +105,6 @@ def stream(
     history, items = tf.scan(observe, by_position, (counts, counts))
     counts = history[-1]
     document = label_logits(posterior(counts), label_weight)
+    if in_context:
+        return StreamStep(counts, document, in_context(tf.transpose(history[:-1], [1, 0, 2])))
     return StreamStep(counts, document, tf.transpose(items[1:], [1, 0, 2]))

@@ -19,6 +19,7 @@ from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.encoders import Encoder
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.models.mlp import MajorityVote
+from keras_llda.models.multi_label import MultiLabelLDA
 from keras_llda.objectives import Objective
 from keras_llda.procedure.capacity import check_training
 from keras_llda.procedure.encoder_choice import check_vocabulary, new_encoder
@@ -30,13 +31,16 @@ from keras_llda.tables.names import listed
 from keras_llda.text.tokenizer import terms_of
 from keras_llda.training.defaults import choose_objective, make_plan, seed_words_by_topic
 from keras_llda.training.initialization import check_seed_words
+from keras_llda.training.label_sets import LabelSetScorer
 from keras_llda.training.scorers import CompletionScorer, LabelScorer, Scorer
 
 # For each start. From random weights, the topics stay alike for many epochs before they part.
-STOPPING = {
+_STOPPING = {
     "counts": Stopping(most_epochs=10, patience=2),
     "random": Stopping(most_epochs=100, patience=10, unvalidated_epochs=100),
 }
+# Counting ranks the labels, but only gradient steps find where each one begins.
+_LABEL_SET_STOPPING = Stopping(most_epochs=30, patience=3, unvalidated_epochs=15)
 _CLASSIC_STOPPING = {
     "counts": Stopping(most_epochs=100, patience=1, fewest_epochs=3),
     "random": Stopping(most_epochs=100, patience=1, fewest_epochs=15),
@@ -65,19 +69,21 @@ def new_job(data: TrainingData, names: Sequence[Name], settings: Settings) -> Jo
     corpus, counts = documents.sample, documents.label_counts(len(names))
     _check_labelled_rows(corpus, names, counts)
 
-    objective = choose_objective(settings, bool(counts.all()))
+    objective = choose_objective(settings, bool(counts.all()), corpus.label_sets is not None)
     check_training(encoder, objective, documents)
     plan = make_plan(settings, corpus, encoder, names, counts, objective)
     plan = dataclasses.replace(plan, seed_words=seed_words)
     check_seed_words(plan, names, encoder, documents)
-    network = (MajorityVote if settings.model == "mlp" else LogisticLDA)(
+    kind = MajorityVote if settings.model == "mlp" else LogisticLDA
+    network = (kind if corpus.label_sets is None else MultiLabelLDA)(
         encoder,
         len(names),
         concentration=plan.concentration,
         label_weight=plan.label_weight,
         iterations=plan.iterations,
         topic_names=names,
-        follows_evidence=True,
+        follows_evidence=corpus.label_sets is None,
+        split=data.columns.split,
     )
     scorer = new_scorer(network, corpus, objective, plan)
     scorer.set_default_scales()
@@ -88,8 +94,9 @@ def new_job(data: TrainingData, names: Sequence[Name], settings: Settings) -> Jo
         settings=settings,
         plan=plan,
         scorer=scorer,
-        stopping=STOPPING[plan.start],
+        stopping=stopping_for(network, plan),
         totals=encoder._totals,
+        orders_rows=data.columns.order_by is not None,
         other_starts=tuple(other_starts(encoder, corpus, settings, plan)),
         public_terms=_given_terms(settings, encoder),
     )
@@ -124,18 +131,30 @@ def classic_job(data: TrainingData, names: Sequence[Name], settings: Settings) -
     )
 
 
+def stopping_for(network: LogisticLDA, plan: Plan) -> Stopping:
+    if plan.start == "counts" and network.has_label_sets:
+        return _LABEL_SET_STOPPING
+    if plan.start == "counts" and plan.items_alone and plan.discovers_in_groups:
+        # The context gain would reward topics for naming the documents.
+        return Stopping(most_epochs=0, patience=1)
+    return _STOPPING[plan.start]
+
+
 def new_scorer(
     network: LogisticLDA, corpus: Corpus, objective: type[Objective], plan: Plan
 ) -> Scorer:
+    if network.has_label_sets:
+        return LabelSetScorer(network, corpus, plan.seed)
     # Labels on some topics cannot show whether the others have fallen out of use.
     by_labels = objective.needs_labels or corpus.label_counts(network.num_topics).all()
     scorer = (LabelScorer if by_labels else CompletionScorer)(network, corpus, plan.seed)
-    scorer.prior = np.array(plan.prior)
+    scorer.prior, scorer.items_alone = np.array(plan.prior), plan.items_alone
+    scorer.fits_context &= plan.context == "learned"
     return scorer
 
 
 def _check_labelled_rows(corpus: Corpus, names: Sequence[Name], counts: np.ndarray) -> None:
-    labels = np.union1d(corpus.raw.labels, corpus.raw.item_labels)
+    labels = np.union1d(corpus.raw.targets(len(names)).indices, corpus.raw.item_labels)
     if empty := [names[label] for label in labels if label != UNKNOWN and not counts[label]]:
         raise InputError(
             f"Everything with the label(s) {listed(empty)} is empty or has no known word, so there "

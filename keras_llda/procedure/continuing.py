@@ -18,7 +18,7 @@ from keras_llda.encoders.linear import LinearEncoder
 from keras_llda.encoders.pretrained.encoder import head_of
 from keras_llda.inference.predictions import predict
 from keras_llda.models.logistic_lda import LogisticLDA
-from keras_llda.procedure.building import STOPPING, new_scorer
+from keras_llda.procedure.building import new_scorer, stopping_for
 from keras_llda.procedure.capacity import check_training
 from keras_llda.procedure.job import Job
 from keras_llda.procedure.training_data import TrainingData
@@ -56,13 +56,20 @@ def further_job(trained: Trained, data: TrainingData, settings: Settings) -> Job
         raise InputError("The new documents hold nothing that the model can read.")
 
     counts = documents.label_counts(network.num_topics) + topics.label_counts
-    objective = choose_objective(
-        settings, labels_every_topic=bool(counts.all() and corpus.supervised.any())
-    )
+    if network.has_label_sets and not corpus.supervised.any():
+        raise InputError("A model of several labels a document learns only from labelled ones.")
+    if corpus.label_sets is not None and not network.has_label_sets:
+        raise InputError("This model gives a document one label. For several, train a new one.")
+    labels_every_topic = bool(counts.all() and corpus.supervised.any())
+    objective = choose_objective(settings, labels_every_topic, network.has_label_sets)
     check_training(encoder, objective, documents)
     plan = make_plan(settings, corpus, encoder, topics.first_names, counts, objective)
+    # The context stays as it is, so f must stay what that context expects.
+    earlier = Plan.from_json(trained.training["settings"])
+    alone = earlier.items_alone and plan.discovers_in_groups == earlier.discovers_in_groups
+    plan = dataclasses.replace(plan, context=earlier.context, items_alone=alone)
     scorer = new_scorer(network, corpus, objective, plan)
-    scorer.is_calibrated, scorer.fits_evidence = True, False
+    scorer.is_calibrated, scorer.fits_evidence, scorer.fits_context = True, False, False
 
     # Gradient steps know only the new documents, and would teach that other topics do not occur.
     notes = []
@@ -79,7 +86,7 @@ def further_job(trained: Trained, data: TrainingData, settings: Settings) -> Job
         settings=settings,
         plan=plan,
         scorer=scorer,
-        stopping=STOPPING[plan.start]._replace(unvalidated_epochs=unvalidated_epochs),
+        stopping=stopping_for(network, plan)._replace(unvalidated_epochs=unvalidated_epochs),
         totals=start.totals,
         initialize=start.initialize,
         continues=True,
@@ -128,6 +135,9 @@ def _scarce_topics(network: LogisticLDA, corpus: Corpus, topics: TopicTable) -> 
     merged, found = topics.merged_numbers, predict(network, corpus).topics
     found = np.where(corpus.labels == UNKNOWN, found, merged[corpus.labels])
     before = np.bincount(merged, topics.sizes) / sum(topics.sizes)
+    if network.has_label_sets:
+        before = np.bincount(merged, topics.label_counts) / sum(topics.label_counts)
+        found = merged[corpus.targets(network.num_topics).indices]
     now = np.bincount(found[found != UNKNOWN], minlength=len(before))
     kept = np.minimum((now / now.sum() + 1e-9) / (before + 1e-9), 1)
     is_scarce = binom.cdf(now, now.sum(), _SCARCE * before) < _CHANCE

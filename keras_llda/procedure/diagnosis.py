@@ -66,6 +66,11 @@ def diagnose(job: Job, state: State) -> Fault | None:
         return None
     if not all(curve.finite for curve in state.curves):
         return NOT_FINITE
+    if job.network.has_label_sets:  # One label may rightly be on every document.
+        return None if has_finite_beliefs(job) else NOT_FINITE
+    if state.plan.items_alone:  # Context is still to be learned, so only f can be at fault.
+        fault = find_fault(_probabilities(job, "item_alone"), state.plan.prior)
+        return None if job.continues and fault is not NOT_FINITE else fault
     fault = find_fault(_probabilities(job, "document"), state.plan.prior)
     if fault is None or fault is NOT_FINITE:
         return fault
@@ -103,7 +108,7 @@ def find_fault(probabilities: np.ndarray, prior: Sequence[float]) -> Fault | Non
 
 def dead_topics(job: Job, shares: np.ndarray) -> list[str]:
     """Names the topics that nothing uses, given the share of rows that each one wins."""
-    if job.continues or job.network.mixes_topics:
+    if job.continues or job.network.mixes_topics or job.network.has_label_sets:
         return []
     is_dead = shares < _DEAD * np.array(job.plan.prior)
     dead = [job.network.topic_names[topic] for topic in np.flatnonzero(is_dead)]

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from keras_llda.common.errors import InputError
 from keras_llda.common.settings import LOCAL_ENCODER, OWN_ENCODER, Settings
@@ -19,7 +20,11 @@ from keras_llda.encoders.pretrained import DEFAULT_ENCODERS, Backbone, load_back
 from keras_llda.encoders.pretrained.own import LayerBackbone
 from keras_llda.encoders.word_vectors import with_word_vectors
 from keras_llda.tables.columns import Columns
+from keras_llda.tables.names import find_column
+from keras_llda.tables.shards import Shards
 from keras_llda.text.tokenizer import terms_of
+
+_LONG_TEXT, _ROWS_MEASURED = 2500, 5000  # characters at the median, in the first rows
 
 
 def choose_backbone(columns: Columns, settings: Settings) -> Backbone | None:
@@ -53,12 +58,36 @@ def choose_backbone(columns: Columns, settings: Settings) -> Backbone | None:
     return None
 
 
+def with_split(columns: Columns, settings: Settings, source: pd.DataFrame | Shards) -> Columns:
+    """Says how to split texts. Long ones without labels have many topics, so they get passages."""
+    if settings.split is not None:
+        return dataclasses.replace(
+            columns, split=None if settings.split == "none" else settings.split
+        )
+    needs_whole = settings._classic or getattr(settings._own_encoder, "items_are_words", False)
+    if needs_whole or columns.text is None or len(columns.names) > 1:
+        return columns
+    chunks = (
+        [source]
+        if isinstance(source, pd.DataFrame)
+        else (c.frame for c in source.chunks(columns.names))
+    )
+    lengths: list[int] = []
+    for frame in chunks:
+        cells = frame[find_column(frame, columns.text)].iloc[: _ROWS_MEASURED - len(lengths)]
+        lengths += [len(cell) if isinstance(cell, str) else 0 for cell in cells]
+        if len(lengths) == _ROWS_MEASURED:
+            break
+    is_long = np.median([*filter(None, lengths)] or [0]) >= _LONG_TEXT
+    return dataclasses.replace(columns, split="passages") if is_long else columns
+
+
 def with_item_kind(columns: Columns, settings: Settings, backbone: Backbone | None) -> Columns:
     """Says whether a text without a group is one item, or its words are the items."""
     own = settings._own_encoder
     reads_words = getattr(own, "items_are_words", own is None and backbone is None)
-    if own is not None and reads_words and columns.group_by is not None:
-        raise InputError("This encoder makes words the items, so it takes no group_by.")
+    if own is not None and reads_words and columns.has_groups:
+        raise InputError("This encoder makes words the items, so it takes no group_by or split.")
     return dataclasses.replace(columns, whole_texts=columns.text is not None and not reads_words)
 
 

@@ -119,6 +119,7 @@ class Fitter(Callback):
             objective=objective,
             item_dropout=plan.item_dropout,
             follows_evidence=False,
+            context=None,
         )
         repays = len(first) * self._documents.num_parts >= _STEPS_TO_REPAY_XLA * len(first.shapes)
         can_compile = encoder.supports_jit and first.part.corpus.items.dtype != object

@@ -1,10 +1,11 @@
-"""The one training loop: `initialize`, `model.fit` with `Validation`, and `calibrate`.
+"""The one training loop: `initialize`, `model.fit`, `calibrate` and `learn_context`.
 
 1. Hold out some documents, with their copies, and choose among a few starts.
 2. Train until the held-out documents stop gaining. If they lose, keep the start.
 3. Train again on all documents, for that many epochs.
 4. Calibrate on what the held-out documents showed.
 5. Diagnose the result, and try again with another setting if it is useless.
+6. Learn the context, from the held-out documents' logits.
 """
 
 import dataclasses
@@ -25,6 +26,7 @@ from keras_llda.procedure.resuming import Checkpointer, State
 from keras_llda.procedure.starts import choose_start
 from keras_llda.training.calibration import calibrate
 from keras_llda.training.callbacks import Validation
+from keras_llda.training.context import learn_context
 from keras_llda.training.scores import NO_SCORE, Score, best_epoch
 
 _ATTEMPTS = 3
@@ -74,7 +76,8 @@ class Training:
             self.calibrate(score)
             fault = diagnosis.diagnose(self.job, self.state)
             if not (fault and self._try_again(fault)):
-                return self._result(epochs, score, fault)
+                result = self._result(epochs, score, fault)
+                return result if self.job.continues else self._with_context(result)
 
     def validate(self) -> tuple[int, Score]:
         """Trains without each fold in turn. Returns the best number of epochs, and its score."""
@@ -135,6 +138,27 @@ class Training:
             calibrate(self.job.network, self._folds)
         else:
             self.job.scorer.calibrate([])
+
+    def _with_context(self, result: Result) -> Result:
+        job, network, kind = self.job, self.job.network, "paper"
+        if job.scorer.fits_context and math.isfinite(result.score.loss):
+            options = {
+                "ordered": job.orders_rows or network.split is not None,
+                "train": job.settings.epochs != 0,
+            }
+            kind = learn_context(network, self._folds, seed=result.plan.seed, **options)
+        score, notes = result.score, result.notes
+        if kind == "none":
+            notes = [*notes, "Context did not help held-out items, so each item is read alone."]
+        elif kind == "paper" and job.orders_rows and job.settings.epochs != 0:
+            notes = [
+                *notes,
+                "The order did not help held-out items, or they were too few, so it is not used.",
+            ]
+        if job.scorer.items_alone:  # It is the accuracy without context.
+            metrics = {name.replace("item_", "item_alone_"): v for name, v in score.metrics.items()}
+            score = score._replace(metrics=metrics)
+        return Result(dataclasses.replace(result.plan, context=kind), score, notes, result.problems)
 
     def _new_folds(self) -> list[Validation]:
         stopping, chooses_epochs = self.job.stopping, self.state.plan.epochs is None

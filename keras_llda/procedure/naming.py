@@ -69,7 +69,9 @@ def name_topics(data: TrainingData, settings: Settings) -> list[Name]:
                 f"{num_topics - len(names)} topics cannot be discovered in {unlabelled} unlabelled "
                 "row(s) that are not empty. Lower num_topics (--num-topics), or give more data."
             )
-        if num_topics - len(names) > (count := corpus.num_documents) and not documents.is_streamed:
+        if num_topics - len(names) > (count := corpus.num_documents) and not (
+            documents.is_streamed or columns.split
+        ):
             warnings.warn(
                 f"There are only {count} documents for {num_topics} topics. Is "
                 f"{columns.group_by!r} the column of groups, and not of labels?",

@@ -36,7 +36,8 @@ def train(
     earlier: TopicTable | None = None,
 ) -> Trained:
     """`earlier` holds the topics of a model that trains on."""
-    name = fingerprint(data.fingerprint, data.columns.names, job.settings._as_json(), *job.identity)
+    settings = job.settings._with(split=None)._as_json()  # The data shows how it was split.
+    name = fingerprint(data.fingerprint, data.columns.names, settings, *job.identity)
     checkpointer = Checkpointer(workspace.folder, name, workspace.strategy)
     callbacks = None if log_dir is None else boards(log_dir, job.documents.sample, job.scorer.every)
     training = Training(job, checkpointer, callbacks, verbose)

@@ -33,6 +33,8 @@ def other_starts(
         for name, factor in encoder._other_starts()
         if getattr(settings, name, None) is None
     ]
+    if corpus.label_sets is not None:  # Its start says little of where training will end.
+        return []
     if corpus.supervised[corpus.masses > 0].all():
         return changes
     # Counts more even than chance would leave them were chosen, and say nothing of the shares.

@@ -19,10 +19,10 @@ def table_to_fit(
     roles: dict[str, str | None] = {role: name for role, name in names.items() if name is not None}
     role, cells = _bare_items(table)
     if cells is not None:
-        if roles:
+        if named := [role for role in roles if role != "label_separator"]:
             what = "A plain list of texts" if role == "text" else "An array of vectors"
             raise InputError(
-                f"{what} has no columns, so leave out {', '.join(roles)}, and pass any labels as "
+                f"{what} has no columns, so leave out {', '.join(named)}, and pass any labels as "
                 "y. For several files, give their folder or a glob."
             )
         name = getattr(table, "name", None)  # of a Series
@@ -38,7 +38,8 @@ def table_to_predict(table: object, columns: Columns) -> object:
     if cells is None:
         return table
     frame = pd.DataFrame({columns.names[0]: cells})
-    return frame if columns.group_by is None else frame.assign(**{columns.group_by: None})
+    others = {columns.group_by: None, columns.order_by: 0}
+    return frame.assign(**{name: value for name, value in others.items() if name is not None})
 
 
 def with_labels(

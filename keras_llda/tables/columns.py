@@ -14,15 +14,16 @@ import pyarrow as pa
 from keras_llda.common.errors import InputError, MissingColumnError, notify
 from keras_llda.tables.ids import read_ids
 from keras_llda.tables.images import unwrapped
-from keras_llda.tables.labels import Cells, read_labels
+from keras_llda.tables.labels import Cells, read_label_lists, read_labels
 from keras_llda.tables.names import find_column
+from keras_llda.tables.order import read_order
 from keras_llda.tables.readers.cells import exact_dtype
 from keras_llda.tables.shards import Shards
 from keras_llda.tables.sources import Source, default_columns, is_dataset
 
 MOST_CHARACTERS = 10_000_000
 ITEM_ROLES = ("text", "image", "vector")
-ROLES = (*ITEM_ROLES, "group_by", "label", "item_label")
+ROLES = (*ITEM_ROLES, "group_by", "order_by", "label", "item_label")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -33,8 +34,11 @@ class Columns:
     image: str | None = None
     vector: str | None = None
     group_by: str | None = None
+    order_by: str | None = None
     label: str | None = None
     item_label: str | None = None
+    label_separator: str | None = None  # between the labels of one cell
+    split: str | None = None  # A text is a document, and its "sentences" or "passages" the items.
     whole_texts: bool = False  # A text is one item even without groups, as for a sentence encoder.
 
     def __post_init__(self) -> None:
@@ -42,6 +46,16 @@ class Columns:
             raise InputError("Name the column of items with either text, image or vector.")
         if self.item_label is not None and self.group_by is None:
             raise InputError("item_label needs group_by. Without groups, a row's label is label.")
+        if self.order_by is not None and self.group_by is None:
+            raise InputError("order_by (--order-by) orders the rows of a group. Give group_by too.")
+        if self.split is not None and (self.text is None or self.group_by is not None):
+            raise InputError(
+                "split (--split) makes each text a group of its parts. It needs a column of text, "
+                "and no group_by."
+            )
+        separator = self.label_separator
+        if separator is not None and not (separator and isinstance(separator, str)):
+            raise InputError(f"label_separator must be a text such as ';'. Received: {separator!r}")
 
     @classmethod
     def of(cls, table: object, **names: Any) -> Self:
@@ -49,6 +63,8 @@ class Columns:
         roles = {role: name for role, name in names.items() if name is not None}
         if isinstance(table, str | os.PathLike) and roles.keys().isdisjoint(ITEM_ROLES):
             roles = default_columns(table) | roles
+        if "label_separator" in roles and "label" not in roles:
+            raise InputError("label_separator (--label-separator) needs a column of labels.")
         return cls(**roles)
 
     @property
@@ -57,7 +73,16 @@ class Columns:
 
     @property
     def items_are_words(self) -> bool:
-        return self.text is not None and self.group_by is None and not self.whole_texts
+        return self.text is not None and not (self.has_groups or self.whole_texts)
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether a document is several rows, or several parts of a text."""
+        return self.group_by is not None or self.split is not None
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.order_by is not None or self.split is not None
 
     def without_labels(self) -> Self:
         return dataclasses.replace(self, label=None, item_label=None)
@@ -95,10 +120,18 @@ class Columns:
 
     def labels(self, frame: pd.DataFrame) -> list[Cells | None]:
         """Returns the cells of `label` and of `item_label`."""
-        return [
-            None if name is None else read_labels(frame[find_column(frame, name)])
-            for name in (self.label, self.item_label)
-        ]
+        labels = item_labels = None
+        if self.label is not None:
+            labels = read_label_lists(frame[find_column(frame, self.label)], self.label_separator)
+        if self.item_label is not None:
+            item_labels = read_labels(frame[find_column(frame, self.item_label)])
+        return [labels, item_labels]
+
+    def order(self, frame: pd.DataFrame) -> np.ndarray | None:
+        """Returns numbers that sort the rows. It needs all rows, to tell days from months."""
+        if self.order_by is None:
+            return None
+        return read_order(frame[find_column(frame, self.order_by)])
 
     def items(
         self, frame: pd.DataFrame, first_row: int = 0, folder: Path | None = None
@@ -133,7 +166,7 @@ def label_clash(group: object, labels: Sequence[object], places: Sequence[str]) 
     return InputError(
         f"The document {group!r} has two labels: {labels[0]!r} in {places[0]} and {labels[1]!r} in "
         f"{places[1]}. Give a document one label. If the column labels each row, pass it as "
-        "item_label (--item-label)."
+        "item_label (--item-label). For several labels a document, give lists or label_separator."
     )
 
 

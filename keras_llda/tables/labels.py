@@ -1,13 +1,16 @@
 """Labels as users type them, and the topics that they name."""
 
+import ast
+import json
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from keras_llda.common.errors import InputError, notify
 from keras_llda.common.settings import MOST_TOPICS
@@ -15,8 +18,14 @@ from keras_llda.tables.names import listed
 
 UNKNOWN = -1  # the topic number of an empty label
 Name = str | int | bool
+# A topic number for each row, or a matrix of [rows, topics] that marks each row's set of them.
+Labels = np.ndarray | sparse.csr_array
 # For each column of labels, the number of rows with each spelling.
 Spellings = Mapping[str, Counter[Name]]
+
+# A list of texts, as pandas, NumPy or JSON writes it into a text file.
+_QUOTED = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""")
+_WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED.pattern})[,\s]*)*\]")
 
 # What a word processor makes of quotes and hyphens.
 TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---")
@@ -34,11 +43,19 @@ class Cells(NamedTuple):
     spellings: list[Name]  # the distinct labels
     codes: np.ndarray  # each row's index into `spellings`, or −1
     as_typed: Counter[Name]
+    offsets: np.ndarray | None = (
+        None  # If cells are lists, row r has codes[offsets[r]:offsets[r+1]].
+    )
 
-    def numbers(self, topics: Mapping[str, int]) -> np.ndarray:
-        """Returns each row's topic, given the topic for each `name_key`."""
+    def numbers(self, topics: Mapping[str, int]) -> Labels:
+        """Returns each row's topic or topics, given the topic for each `name_key`."""
         known = [topics[name_key(spelling)] for spelling in self.spellings]
-        return np.array([*known, UNKNOWN])[self.codes]  # A code of −1 takes the last.
+        numbers = np.array([*known, UNKNOWN])[self.codes]  # A code of −1 takes the last.
+        if self.offsets is None:
+            return numbers
+        rows = np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+        shape = len(self.offsets) - 1, max(topics.values(), default=0) + 1
+        return label_sets(rows, numbers, shape)
 
     def counts(self) -> Counter[Name]:
         """Returns the number of rows with each spelling, spaces around it included."""
@@ -67,6 +84,61 @@ def name_key(name: Name) -> str:
 def without_point_zero(text: str) -> str:
     """pandas writes 7 as 7.0 in a column that has gaps."""
     return text[:-2] if text.endswith(".0") and re.fullmatch(r"-?\d+", text[:-2]) else text
+
+
+def label_sets(rows: np.ndarray, labels: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """Marks the pairs of a row and a known label with a 1, however often they occur."""
+    known = labels != UNKNOWN
+    ones = np.ones(known.sum(), np.float32)
+    return sparse.csr_array((ones, (rows[known], labels[known])), shape).sign()
+
+
+def rarest(sets: sparse.csr_array) -> np.ndarray:
+    """Each set's rarest label, or −1. It stands for the set where classes are dealt evenly."""
+    by_rarity = sparse.csr_array(sets / np.maximum(sets.sum(axis=0), 1))
+    found = np.where(np.diff(sets.indptr) > 0, np.ravel(by_rarity.argmax(axis=1)), UNKNOWN)
+    return found.astype(np.int32)
+
+
+def read_label_lists(cells: pd.Series, separator: str | None = None) -> Cells:
+    """As `read_labels`, but a cell may hold several: as a list, or as a text with `separator`."""
+    if separator is None and not _has_lists(cells):
+        return read_labels(cells)
+    lists = [_as_list(cell, separator) for cell in cells.tolist()]
+    flat = np.fromiter((label for own in lists for label in own), object)
+    found = read_labels(pd.Series(flat, dtype=object, name=cells.name))
+    return found._replace(offsets=np.cumsum([0, *map(len, lists)]))
+
+
+def _has_lists(cells: pd.Series) -> bool:
+    is_plain = cells.dtype != object and not isinstance(cells.dtype, pd.ArrowDtype)
+    return any(
+        _WRITTEN_LIST.fullmatch(cell.strip()) if isinstance(cell, str) else _is_list(cell)
+        for cell in (cells.unique() if is_plain else cells)
+    )
+
+
+def _is_list(cell: object) -> bool:
+    return pd.api.types.is_list_like(cell) and not isinstance(cell, Mapping)
+
+
+def _as_list(cell: Any, separator: str | None) -> list:
+    if not isinstance(cell, str):
+        return list(cell) if _is_list(cell) else [cell]
+    text = cell.strip()
+    if _WRITTEN_LIST.fullmatch(text):
+        try:
+            return [*map(_unquoted, _QUOTED.findall(text))]
+        except (SyntaxError, ValueError) as error:
+            raise InputError(f"This list of labels cannot be read: {text!r:.80}") from error
+    if separator is None:
+        return [cell]
+    is_bracketed = re.fullmatch(r"\[[^\[\]]*\]", text)  # such as a list of numbers
+    return [label.strip() for label in (text[1:-1] if is_bracketed else text).split(separator)]
+
+
+def _unquoted(text: str) -> str:
+    return json.loads(text) if text[0] == '"' else ast.literal_eval(text)
 
 
 def read_labels(cells: pd.Series) -> Cells:

@@ -7,11 +7,12 @@ import numpy as np
 
 from keras_llda.common.errors import InputError, TopicWarning
 from keras_llda.data.corpus import Corpus
+from keras_llda.data.padding import Arrays
 from keras_llda.encoders.base import prepare
 from keras_llda.inference.running import check_model
 from keras_llda.models.logistic_lda import LogisticLDA
-from keras_llda.training.callbacks import Validation
-from keras_llda.training.scorers import scorer_for
+from keras_llda.training.callbacks import Validation, scorer_for
+from keras_llda.training.scorers import Scorer
 
 _FEWEST_DOCUMENTS = 20
 
@@ -35,29 +36,34 @@ def calibrate(
         prior: The topics' expected shares in new data. By default, those of the labels.
     """
     check_model(model)
-    if isinstance(validation, Corpus):
-        validation = prepare(model.encoder, validation)
-        scorer = scorer_for(model, validation)
-        if (count := validation.num_documents) < _FEWEST_DOCUMENTS:
-            message = f"Only {count} validation document(s): the probabilities may be far off."
-            warnings.warn(message, TopicWarning, stacklevel=2)
-        observations = [scorer.observe(validation, {})]
-    else:
-        folds = [validation] if isinstance(validation, Validation) else list(validation)
-        if not folds or not all(isinstance(fold, Validation) and fold.scorer for fold in folds):
-            raise InputError("Give a Corpus, or Validation callbacks that model.fit has used.")
-        own = folds[0].scorer
-        scorer = (
-            own
-            if own and own.model is model
-            else scorer_for(model, prepare(model.encoder, folds[0].validation))
-        )
-        observations = [fold.curve.observations[fold.best_epoch] for fold in folds]
+    if isinstance(validation, Corpus) and (count := validation.num_documents) < _FEWEST_DOCUMENTS:
+        message = f"Only {count} validation document(s): the probabilities may be far off."
+        warnings.warn(message, TopicWarning, stacklevel=2)
+    scorer, observations = observed(model, validation)
     if prior is not None:
         shares = np.asarray(prior, float)
         if shares.shape != (model.num_topics,) or not (np.isfinite(shares) & (shares > 0)).all():
             raise InputError(f"prior must be {model.num_topics} positive shares. Received: {prior}")
+        if model.has_label_sets:
+            raise InputError("With several labels a document, set calibration.thresholds instead.")
         if not scorer.uses_labels:
             raise InputError("Without labels for every topic, give the prior to initialize.")
         scorer.prior = shares / shares.sum()
     scorer.calibrate(observations)
+
+
+def observed(
+    model: LogisticLDA, validation: Corpus | Validation | Sequence[Validation]
+) -> tuple[Scorer, list[Arrays]]:
+    """Returns the model's scorer, and what each validation set shows or showed of it."""
+    if isinstance(validation, Corpus):
+        validation = prepare(model.encoder, validation)
+        scorer = scorer_for(model, validation)
+        return scorer, [scorer.observe(validation, {})]
+    folds = [validation] if isinstance(validation, Validation) else list(validation)
+    if not folds or not all(isinstance(fold, Validation) and fold.scorer for fold in folds):
+        raise InputError("Give a Corpus, or Validation callbacks that model.fit has used.")
+    own = folds[0].scorer
+    if own is None or own.model is not model:
+        own = scorer_for(model, prepare(model.encoder, folds[0].validation))
+    return own, [fold.curve.observations[fold.best_epoch] for fold in folds]

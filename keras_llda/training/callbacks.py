@@ -13,7 +13,9 @@ from keras_llda.data.padding import Arrays
 from keras_llda.distribute.broadcast import broadcast
 from keras_llda.encoders.base import prepare
 from keras_llda.inference.running import check_model
-from keras_llda.training.scorers import NOTHING_TO_SCORE, Scorer, scorer_for
+from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.training.label_sets import LabelSetScorer
+from keras_llda.training.scorers import NOTHING_TO_SCORE, CompletionScorer, LabelScorer, Scorer
 from keras_llda.training.scores import Score, best_epoch
 
 __all__ = ["Validation"]
@@ -126,4 +128,23 @@ class Validation(keras.callbacks.Callback):
             }
 
     def _weights(self) -> list[keras.Variable]:
-        return [*self.model.encoder.weights, *self.model.head.weights]
+        layers = self.model.encoder, self.model.head, self.model.context
+        return [weight for layer in layers if layer is not None for weight in layer.weights]
+
+
+def scorer_for(model: LogisticLDA, validation: Corpus) -> Scorer:
+    whole = validation._split.whole
+    if own := model.scorer_class:
+        return own(model, whole)
+    if model.has_label_sets:
+        return LabelSetScorer(model, whole)
+    counts = whole.label_counts(model.num_topics)
+    if len(counts) > model.num_topics:
+        raise InputError(f"A label must be below num_topics. Received: {len(counts) - 1}")
+    # Labels on some topics cannot show whether the others have fallen out of use. But a separate
+    # validation set may lack a rare class.
+    has_all = counts.all() or (validation.split_from is None and validation.supervised.all())
+    by_labels = has_all or (model.objective.needs_labels and counts.any())
+    if by_labels and np.count_nonzero(counts) < 2:
+        raise InputError("A validation set needs the labels of two classes or more.")
+    return (LabelScorer if by_labels else CompletionScorer)(model, whole)

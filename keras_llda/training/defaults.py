@@ -13,17 +13,23 @@ from keras_llda.data.corpus import Corpus
 from keras_llda.encoders.base import Encoder
 from keras_llda.models.inputs import Defaults
 from keras_llda.models.mlp import ItemCrossEntropy
-from keras_llda.objectives import Discriminative, Objective, Variational
+from keras_llda.objectives import Discriminative, LabelSets, Objective, Variational
 from keras_llda.tables.labels import Name, name_key, numbered
 from keras_llda.text.vocabulary import normalize_words
 
 # Enough steps in an epoch to learn from, however small the corpus.
 _FEWEST_STEPS = 20
+_LONG_ITEM = 300  # characters
 # An item that is its own context would only talk itself into certainty.
 _LONE_ITEMS = Defaults(smoothing=0.5, concentration=0.25, iterations=0)
 
 
-def choose_objective(settings: Settings, labels_every_topic: bool) -> type[Objective]:
+def choose_objective(
+    settings: Settings, labels_every_topic: bool, has_label_sets: bool = False
+) -> type[Objective]:
+    if has_label_sets:
+        _check_for_label_sets(settings, labels_every_topic)
+        return LabelSets
     if settings.model == "mlp":
         return ItemCrossEntropy
     given = settings.objective or (Discriminative if labels_every_topic else Variational)
@@ -53,14 +59,20 @@ def make_plan(
         objective: By default, that of `choose_objective`.
     """
     labels_every_topic = bool(counts.all() and corpus.supervised.any())
-    objective = objective or choose_objective(settings, labels_every_topic)
+    has_sets = corpus.label_sets is not None
+    objective = objective or choose_objective(settings, labels_every_topic, has_sets)
     _check_labels_suffice(settings, objective, labels_every_topic)
     is_counted, mean_size = settings.start == "counts", corpus.sizes.mean()
+    has_rows = not encoder.items_are_words and bool(corpus.sizes.max() > 1)
+    learns_context = has_rows and settings.context == "learned" and settings.model != "mlp"
+    items_alone = learns_context and _items_stand_alone(corpus, objective, counts)
 
     usual = encoder.defaults_without_labels
     if labels_every_topic:
         has_context = encoder.items_are_words or mean_size >= 1.5
         usual = encoder.defaults_with_labels if has_context else _LONE_ITEMS
+    elif items_alone:  # Further rounds would give a long text to its commonest topic.
+        usual = usual._replace(iterations=0)
 
     # A sparse optimiser needs a sparse table, and weights that are nearly right already.
     optimizer, learning_rate = "row_adagrad", objective.default_learning_rate
@@ -79,16 +91,18 @@ def make_plan(
         balance = 20.0
 
     defaults = usual._asdict() | {
-        "unlabelled_weight": 0.2 if labels_every_topic else 1.0,
+        "unlabelled_weight": 0.0 if has_sets else 0.2 if labels_every_topic else 1.0,
         "label_weight": 1.0,
         "balance": balance,
-        "item_dropout": objective.default_item_dropout if mean_size >= 4 else 0.0,
+        "item_dropout": objective.default_item_dropout
+        if mean_size >= 4 and not items_alone
+        else 0.0,
         "learning_rate": learning_rate,
         "batch_size": batch_size,
     }
     given = {name: value for name in defaults if (value := getattr(settings, name)) is not None}
 
-    in_groups = not (labels_every_topic or encoder.items_are_words) and bool(corpus.sizes.max() > 1)
+    in_groups = has_rows and not labels_every_topic
     fewest_to_cluster = max(min(10 * len(names), len(corpus.weights) / 10), len(names))
     # A label teaches only if it outweighs the document's items.
     typical_mass = float(np.median(corpus.masses[corpus.masses > 0]))
@@ -98,7 +112,11 @@ def make_plan(
         seed=settings.seed,
         epochs=settings.epochs,
         start=settings.start,
-        clusters="items" if in_groups and corpus.num_documents < fewest_to_cluster else "documents",
+        clusters="items"
+        if in_groups and (items_alone or corpus.num_documents < fewest_to_cluster)
+        else "documents",
+        context="learned" if learns_context and objective is not LabelSets else "paper",
+        items_alone=items_alone,
         discovers_in_groups=in_groups,
         shares="prior"
         if settings.prior is not None
@@ -111,6 +129,31 @@ def make_plan(
         learning_rate_decay=settings.learning_rate_decay,
         **defaults | given,  # type: ignore[arg-type]
     )
+
+
+def _items_stand_alone(corpus: Corpus, objective: type[Objective], counts: np.ndarray) -> bool:
+    """Whether the items' own labels or, without labels, their own words are enough to fit f."""
+    if counts.all():
+        return issubclass(objective, Discriminative) and bool(
+            corpus.item_label_counts(len(counts)).all()
+        )
+    if counts.any() or not corpus.raw.has_texts:
+        return False
+    # Long items that were read in context would give topics that merely name their documents.
+    lengths = [len(text) for text in corpus.raw.items if text]
+    return corpus.spans is not None or bool(np.median(lengths) >= _LONG_ITEM)
+
+
+def _check_for_label_sets(settings: Settings, labels_every_topic: bool) -> None:
+    if not labels_every_topic:
+        raise InputError(
+            "With several labels a document, every topic needs labels. Leave num_topics out, and "
+            "seed no other topic."
+        )
+    unused = "model", "objective", "context", "prior", "balance", "unlabelled_weight"
+    for name in (*unused, "concentration", "label_weight", "iterations"):
+        if name in settings._as_json():
+            raise InputError(f"With several labels a document, {name} has no use. Leave it out.")
 
 
 def seed_words_by_topic(settings: Settings, names: Sequence[Name]) -> tuple[tuple[str, ...], ...]:

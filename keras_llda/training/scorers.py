@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from keras_llda.common.errors import InputError
 from keras_llda.data import splits
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.padding import Arrays
@@ -18,6 +17,7 @@ from keras_llda.ops.beliefs import Beliefs
 from keras_llda.ops.evidence import Evidence
 from keras_llda.training.agreement import SCALES, best_agreement, calibrate_alone
 from keras_llda.training.excerpts import EvidenceFitter
+from keras_llda.training.held_out import FEWEST_DOCUMENTS, observe_items
 from keras_llda.training.scaling import Calibrated, fit_calibration
 from keras_llda.training.scores import NO_SCORE, Score
 
@@ -45,6 +45,8 @@ class Scorer:
     every = 1  # epochs between observations
     least_progress = 0.001  # A smaller fall of the loss is none.
     prior: np.ndarray  # if it uses labels: the shares that the calibrated model should expect
+    shares: np.ndarray  # and those of the labels
+    items_alone = False  # whether to score labelled items without their context
     is_calibrated = False  # whether to score with the model's own calibration, and fit none
     # Whether each half of a document has only a few. They tell which topic it has but not how it
     # mixes several, so topics that are mere mixtures of others gain nothing.
@@ -54,6 +56,7 @@ class Scorer:
         self.model, self.whole, self.seed = model, whole, seed
         self.fits_evidence = getattr(model.encoder, "terms", None) is not None
         self.fits_evidence &= whole.raw.has_texts
+        self.fits_context = model._can_learn_context and model.context is None
 
     def folds(self, families: np.ndarray | None) -> list[np.ndarray]:
         """Chooses the documents to score. `families` has a number that copies share."""
@@ -65,6 +68,10 @@ class Scorer:
         seen = self.observe_beliefs(validation, logs)
         if self.fits_evidence:
             seen |= self._evidence.observe(validation, self.uses_labels)
+        if self.fits_context:
+            # A few documents cannot show what is usual, and without labels none can be memorised.
+            are_few = not self.uses_labels and validation.num_documents < FEWEST_DOCUMENTS
+            seen |= observe_items(self.model, self.whole if are_few else validation, self.seed)
         return seen
 
     def observe_beliefs(self, corpus: Corpus, logs: Mapping[str, float]) -> Arrays:
@@ -99,31 +106,11 @@ class Scorer:
     def _evidence(self) -> EvidenceFitter:
         return EvidenceFitter(self.model, self.whole.raw, self.seed)
 
-    @property
-    def _has_words(self) -> bool:
-        return getattr(self.model.encoder, "items_are_words", False)
-
     def _usual_document_scale(self) -> float:
         """A larger α flattens ψ(α̂), and so do single words, which are weak evidence."""
         beliefs = self.model.document_beliefs
-        scale = _USUAL_SCALES["document"] * (2 if self._has_words else 1)
+        scale = _USUAL_SCALES["document"] * (2 if self.model._has_words else 1)
         return scale * beliefs.concentration**0.75 / beliefs.label_weight
-
-
-def scorer_for(model: LogisticLDA, validation: Corpus) -> Scorer:
-    whole = validation._split.whole
-    if own := model.scorer_class:
-        return own(model, whole)
-    counts = whole.label_counts(model.num_topics)
-    if len(counts) > model.num_topics:
-        raise InputError(f"A label must be below num_topics. Received: {len(counts) - 1}")
-    # Labels on some topics cannot show whether the others have fallen out of use. But a separate
-    # validation set may lack a rare class.
-    has_all = counts.all() or (validation.split_from is None and validation.supervised.all())
-    by_labels = has_all or (model.objective.needs_labels and counts.any())
-    if by_labels and np.count_nonzero(counts) < 2:
-        raise InputError("A validation set needs the labels of two classes or more.")
-    return (LabelScorer if by_labels else CompletionScorer)(model, whole)
 
 
 class LabelScorer(Scorer):
@@ -134,6 +121,7 @@ class LabelScorer(Scorer):
     def __init__(self, model: LogisticLDA, whole: Corpus, seed: int = 0) -> None:
         super().__init__(model, whole, seed)
         self._has_item_labels = (whole.item_labels != UNKNOWN).any()
+        self.items_alone = getattr(model.objective, "items_alone", False)
         counts = whole.label_counts(model.num_topics)
         # Of a class that a separate validation set lacks, nothing is known. It is an average one.
         self._present = (counts > 0) | ~counts.any()
@@ -171,14 +159,15 @@ class LabelScorer(Scorer):
 
     def score(self, observations: Sequence[Arrays]) -> Score:
         """Has a loss for each document and each item with a label of its own."""
-        seen, losses, metrics = _join(observations), [np.zeros(0)], {}
+        seen, losses, metrics = join(observations), [np.zeros(0)], {}
         for level, name in (("document", "accuracy"), ("item", "item_accuracy")):
             own = seen[f"{level}_is_own"]
             if not np.isfinite(seen[level]).all():
                 losses.append(np.full(own.sum(), np.inf))
             elif own.any():
                 targets = seen[f"{level}_targets"][own]
-                probabilities = np.exp(self._fit(level, seen).log_probabilities(seen[level][own]))
+                kind = "item_alone" if level == "item" and self.items_alone else level
+                probabilities = np.exp(self._fit(kind, seen).log_probabilities(seen[kind][own]))
                 losses.append(np.square(probabilities - targets).sum(axis=1))
                 metrics[name] = float(np.mean(probabilities.argmax(1) == targets.argmax(1)))
         return Score(np.concatenate(losses), metrics)
@@ -202,7 +191,7 @@ class LabelScorer(Scorer):
         nothing = np.zeros((0, len(self.shares)))
         seen = dict.fromkeys([*_USUAL_SCALES, "document_targets", "item_targets"], nothing)
         if observations:
-            seen = _join(observations)
+            seen = join(observations)
         fits = [self._fit(kind, seen) for kind in _USUAL_SCALES]
         self.model.calibration.scales.assign(np.array([fit.scale for fit in fits]))
         shift = np.log(self.prior / self.shares)
@@ -251,7 +240,7 @@ class CompletionScorer(Scorer):
 
     def _best_gains(self, observations: Sequence[Arrays]) -> tuple[float, np.ndarray]:
         scales = SCALES / self.model.document_beliefs.label_weight
-        return best_agreement(_join(observations)["halves"], scales)
+        return best_agreement(join(observations)["halves"], scales)
 
     def score(self, observations: Sequence[Arrays]) -> Score:
         if not any(len(seen["halves"]) for seen in observations):
@@ -276,7 +265,7 @@ class CompletionScorer(Scorer):
 
     def calibrate(self, observations: Sequence[Arrays]) -> None:
         super().calibrate(observations)
-        if not self._has_words:
+        if not self.model._has_words:
             calibrate_alone(self.model, self.whole, self.seed)
 
 
@@ -284,6 +273,6 @@ def _raw_beliefs(model: LogisticLDA, beliefs: Beliefs, evidence: Evidence) -> Te
     return beliefs._asdict()
 
 
-def _join(observations: Sequence[Arrays]) -> Arrays:
+def join(observations: Sequence[Arrays]) -> Arrays:
     names = set.intersection(*map(set, observations))
     return {name: np.concatenate([part[name] for part in observations]) for name in names}

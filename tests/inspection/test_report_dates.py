@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from keras_llda.common.errors import InputError
-from keras_llda.inspection.report.dates import Precision, read_dates
 from keras_llda.inspection.report.timeline import Timeline
+from keras_llda.tables.dates import Precision, read_dates
 
 
 def read(cells, dtype=object):
@@ -14,7 +14,7 @@ def read(cells, dtype=object):
 
 
 def hours(dates):
-    return dates.moments.astype(str).tolist()
+    return dates.moments.astype("datetime64[h]").astype(str).tolist()
 
 
 def timeline(cells, topics=None):

@@ -1,6 +1,7 @@
 """Reads shards as items, and numbers the documents whose rows are scattered over them."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from keras_llda.common.errors import InputError
 from keras_llda.data.corpus import UNKNOWN, Corpus, Embed
 from keras_llda.tables.columns import Columns
 from keras_llda.tables.ids import note_alike
+from keras_llda.tables.readers.cells import joined
 from keras_llda.tables.shards import Shards
 
 # A row costs 1, or one for each of this many characters or bytes if that is more.
@@ -20,7 +22,7 @@ _SMALL_IMAGE_COST = 16
 
 
 class Block(NamedTuple):
-    """Consecutive rows of one file."""
+    """Consecutive rows of one file. If texts are split, a row is repeated for each of its parts."""
 
     frame: pd.DataFrame
     path: Path
@@ -30,9 +32,23 @@ class Block(NamedTuple):
     weights: np.ndarray
     documents: np.ndarray  # numbered in order of first appearance
     ranks: np.ndarray  # the number of earlier rows in the same document
+    spans: np.ndarray | None = None  # of parts in their texts
 
     def place(self, row: int) -> str:
-        return f"row {self.first_row + row + 1} of {self.path}"
+        return f"row {self.first_row + self.frame.index[row] + 1} of {self.path}"
+
+    def in_parts(self, kind: str, start: int) -> "Block":
+        """`start` is the number of parts in earlier blocks."""
+        parts = Corpus.from_rows(self.items).in_parts(kind)
+        return self._replace(
+            frame=self.frame.iloc[parts.rows],
+            start=start,
+            items=parts.items,
+            weights=self.weights[parts.rows],
+            documents=self.documents[parts.rows],
+            ranks=np.arange(len(parts.rows)) - parts.offsets[parts.rows],
+            spans=parts.spans,
+        )
 
     def lengths(self) -> np.ndarray:
         """About how many bytes each item has."""
@@ -48,7 +64,8 @@ class Block(NamedTuple):
         """Makes each row a document."""
         count = len(self.weights)
         unknown, rows = np.full(count, UNKNOWN, np.int32), np.arange(count + 1)
-        return Corpus(self.items, self.weights, rows, unknown, unknown, self.start + rows[:-1])
+        numbers = self.start + rows[:-1]
+        return Corpus(self.items, self.weights, rows, unknown, unknown, numbers, spans=self.spans)
 
 
 def grown(values: np.ndarray, size: int, fill: float = 0) -> np.ndarray:
@@ -76,7 +93,7 @@ class Blocks:
 
     def read(self, all_columns: bool = False) -> Iterator[Block]:
         is_first_pass, start, ungrouped = not self.num_documents, 0, 0
-        sizes = np.zeros(0, np.int64)
+        sizes, num_items = np.zeros(0, np.int64), 0
         for frame, path, first_row in self.shards.chunks(
             None if all_columns else self.columns.names
         ):
@@ -94,17 +111,30 @@ class Blocks:
             except InputError as error:
                 raise InputError(f"{path}: {error}") from error
             self.num_documents = max(self.num_documents, int(documents.max()) + 1)
-            yield Block(frame, path, first_row, start, items, weights, documents, np.array(ranks))
-            start += len(frame)
+            block = Block(frame, path, first_row, start, items, weights, documents, np.array(ranks))
+            block = block.in_parts(self.columns.split, num_items) if self.columns.split else block
+            yield block
+            start, num_items = start + len(frame), num_items + len(block.items)
         if self.columns.vector is not None and not self.dimensions:
             raise self.columns.no_vectors()
         if is_first_pass:
             self.columns.note_ungrouped(ungrouped)
             note_alike([key for key in self._numbers if isinstance(key, str)])
 
-    def corpus(self, block: Block, rows: np.ndarray | None = None) -> Corpus:
-        """Returns the block's rows, or some of them, as documents of one item."""
+    @cached_property
+    def order(self) -> np.ndarray | None:
+        """Numbers that sort all rows, if a column orders them."""
+        if self.columns.order_by is None:
+            return None
+        chunks = self.shards.chunks([self.columns.order_by])
+        return self.columns.order(joined([chunk.frame for chunk in chunks]))
+
+    def corpus(
+        self, block: Block, rows: np.ndarray | None = None, split: str | None = None
+    ) -> Corpus:
+        """Returns the block's rows, or some of them, as documents of one item or of their parts."""
         corpus = block.corpus() if rows is None else block.corpus().subset(rows)
+        corpus = corpus.in_parts(split) if split else corpus
         return (
             self.embed(corpus, lambda row: block.place(row - block.start)) if self.embed else corpus
         )

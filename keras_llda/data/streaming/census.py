@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from keras_llda.common.errors import InputError
 from keras_llda.common.progress import progress_bar
@@ -12,7 +14,17 @@ from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.fingerprints import fingerprint, fingerprint_files
 from keras_llda.data.streaming.blocks import Block, Blocks, grown
 from keras_llda.tables.columns import label_clash
-from keras_llda.tables.labels import Cells, Classes, Name, Spellings, check_classes, name_key
+from keras_llda.tables.labels import (
+    Cells,
+    Classes,
+    Labels,
+    Name,
+    Spellings,
+    check_classes,
+    label_sets,
+    name_key,
+    rarest,
+)
 from keras_llda.tables.names import find_column
 from keras_llda.text.repeats import Repeats, Thinner
 
@@ -43,7 +55,10 @@ class Census:
         self._item_counts: Counter[int] = Counter()
         self._first_items: dict[int, tuple[int, int]] = {}
         self._kept: list[Block] = []
-        self.fingerprint = ""
+        self._pairs: list[np.ndarray] = []  # of documents and labels, if cells are lists
+        self._documents: list[np.ndarray] = []  # of every row, if a column orders them
+        self._order = blocks.order
+        self.fingerprint = "" if self._order is None else fingerprint(self._order)
 
         size = 0.0
         with progress_bar("Reading", None, " rows", verbose, delay=1) as bar:
@@ -62,6 +77,9 @@ class Census:
         renumber = np.array([*map(self.classes.numbers.get, self._numbers), UNKNOWN], np.int32)
         self.labels = renumber[self.labels]
         known = self.labels[self.filled & (self.labels != UNKNOWN)]
+        self.label_sets = self._label_sets(renumber)
+        if self.label_sets is not None:
+            self.labels, known = rarest(self.label_sets), self.label_sets[self.filled].indices
         self.label_counts = np.bincount(known, minlength=len(self.classes.names))
         for number, count in self._item_counts.items():
             if not self.label_counts[renumber[number]]:
@@ -80,6 +98,16 @@ class Census:
                 else:
                     yield block
                 bar.update(len(block.items))
+
+    def ranks(self) -> np.ndarray | None:
+        """Each row's place in its document, if a column orders them."""
+        if self._order is None:
+            return None
+        by_document = pd.Series(self._order).groupby(np.concatenate(self._documents))
+        return by_document.rank(method="first").to_numpy(np.int64) - 1
+
+    def sets_of(self, documents: np.ndarray) -> sparse.csr_array | None:
+        return None if self.label_sets is None else self.label_sets[documents]
 
     def represented(self, sample: Corpus) -> np.ndarray:
         """How many documents each one stands for, as a sample favours labels and rare classes."""
@@ -102,12 +130,16 @@ class Census:
         labels, item_labels = (
             cells and self._number(cells) for cells in self.columns.labels(block.frame)
         )
+        if self._order is not None:
+            self._documents.append(documents)
+        if sparse.issparse(labels):
+            labels = self._add_pairs(documents, labels)
+        elif labels is not None:
+            self._add_labels(block, labels)
         images = fingerprint_files(block.items if self.columns.image else ())
         self.fingerprint = fingerprint(
             self.fingerprint, block.items, images, documents, labels, item_labels
         )
-        if labels is not None:
-            self._add_labels(block, labels)
         if item_labels is not None:
             rows = np.flatnonzero((item_labels != UNKNOWN) & filled)
             self.supervised[documents[rows]] = True
@@ -117,14 +149,35 @@ class Census:
                 row = rows[first]
                 self._first_items.setdefault(number, (block.start + row, documents[row]))
 
-    def _number(self, cells: Cells) -> np.ndarray:
+    def _number(self, cells: Cells) -> Labels:
         self._spellings.setdefault(cells.column, Counter()).update(cells.counts())
         for name in cells.spellings:
             self._numbers.setdefault(name_key(name), len(self._numbers))
         check_classes(list(self._numbers))
         return cells.numbers(self._numbers)
 
+    def _add_pairs(self, documents: np.ndarray, sets: sparse.csr_array) -> np.ndarray:
+        rows, labels = sets.nonzero()
+        self._pairs.append(np.unique([documents[rows], labels], axis=1))
+        self.supervised[documents[rows]] = True
+        return self._pairs[-1]
+
+    def _label_sets(self, renumber: np.ndarray) -> sparse.csr_array | None:
+        """A chunk without any list has put its labels in `labels`."""
+        if not self._pairs:
+            return None
+        documents, labels = np.hstack(self._pairs)
+        return label_sets(
+            np.concatenate([documents, np.arange(len(self.labels))]),
+            np.concatenate([renumber[labels], self.labels]),
+            (len(self.labels), len(self.classes.names)),
+        )
+
     def _add_labels(self, block: Block, labels: np.ndarray) -> None:
+        if self._pairs:
+            shape = len(labels), len(self._numbers)
+            self._add_pairs(block.documents, label_sets(np.arange(len(labels)), labels, shape))
+            return
         rows = np.flatnonzero(labels != UNKNOWN)
         documents, labels = block.documents[rows], labels[rows]
         new = self.labels[documents] == UNKNOWN

@@ -13,6 +13,8 @@ from keras_llda.data.streaming.census import Census
 # A larger document is thinned to about this many rows, unless the sample has room for more.
 _ENOUGH_ROWS = 100
 _FEWEST_OF_A_CLASS = 5
+# Where order counts, it is thinned in runs of rows, so that most keep their neighbours.
+_RUN = 32
 
 
 def draw_sample(census: Census, size: int, seed: int) -> tuple[Corpus, np.ndarray]:
@@ -21,18 +23,22 @@ def draw_sample(census: Census, size: int, seed: int) -> tuple[Corpus, np.ndarra
     If all documents fit, it returns them all.
     """
     strides = np.ones_like(census.sizes) if census.fits else _strides(census, size, seed)
-    parts, documents = [], []
+    run, ordered_ranks = _RUN if census.columns.is_ordered else 1, census.ranks()
+    parts, documents, ranks = [], [], []
     for block in census.read("Sampling"):
         stride = strides[block.documents]
-        kept = (stride > 0) & (block.ranks % np.maximum(stride, 1) == 0)
-        kept |= np.isin(block.start + np.arange(len(kept)), census.first_items[:, 0])
+        rows = block.start + np.arange(len(stride))
+        rank = block.ranks if ordered_ranks is None else ordered_ranks[rows]
+        kept = (stride > 0) & (rank // run % np.maximum(stride, 1) == 0)
+        kept |= np.isin(rows, census.first_items[:, 0])
         if kept.any():
             part = census.blocks.corpus(block, np.flatnonzero(kept))
             items = small_images(part) if census.columns.image is not None else part.items
             item_labels = census.item_labels(block)[kept].astype(np.int32)
             parts.append(dataclasses.replace(part, items=items, item_labels=item_labels))
             documents.append(block.documents[kept])
-    by_item = ("items", "weights", "item_labels", "rows", "vectors")
+            ranks.append(rank[kept])
+    by_item = ("items", "weights", "item_labels", "rows", "spans", "vectors")
     joined = {
         name: np.concatenate([getattr(part, name) for part in parts])
         for name in by_item
@@ -41,8 +47,8 @@ def draw_sample(census: Census, size: int, seed: int) -> tuple[Corpus, np.ndarra
     local, numbers = pd.factorize(np.concatenate(documents))
     offsets = np.concatenate([[0], np.cumsum(np.bincount(local))])
     by_row = dataclasses.replace(parts[0], **joined)  # type: ignore[arg-type]
-    order = np.argsort(local, kind="stable")
-    return by_row._of_items(order, offsets, census.labels[numbers]), numbers
+    by_row = dataclasses.replace(by_row, labels=census.labels, label_sets=census.label_sets)
+    return by_row._of_items(np.lexsort([np.concatenate(ranks), local]), offsets, numbers), numbers
 
 
 def _strides(census: Census, size: int, seed: int) -> np.ndarray:
@@ -57,9 +63,11 @@ def _strides(census: Census, size: int, seed: int) -> np.ndarray:
     order = order[np.argsort(~census.filled[order], kind="stable")]
     chosen = np.zeros(len(costs), bool)
     chosen[census.first_items[:, 1]] = True
-    labelled = order[census.labels[order] != UNKNOWN]
-    labelled = labelled[np.argsort(census.labels[labelled], kind="stable")]
-    classes = census.labels[labelled]
+    places = np.flatnonzero(census.labels[order] != UNKNOWN)
+    classes = census.labels[order][places]
+    if census.label_sets is not None:
+        places, classes = census.label_sets[order].nonzero()
+    labelled, classes = order[places][np.argsort(classes, kind="stable")], np.sort(classes)
     ranks = np.arange(len(labelled)) - np.searchsorted(classes, classes)
     chosen[labelled[ranks < _FEWEST_OF_A_CLASS]] = True
 

@@ -95,6 +95,7 @@ class Spool:
             self.census.labels[documents],
             item_labels,
             rows=np.arange(len(weights)),
+            label_sets=self.census.sets_of(documents),
             vectors=_matrix(table["vectors"]) if "vectors" in table.column_names else None,
         )
         return Part(corpus, documents, self.masses[documents])

@@ -9,6 +9,7 @@ import pandas as pd
 
 from keras_llda.common.errors import InputError
 from keras_llda.common.files import check_file, replacing_file
+from keras_llda.tables.dates import read_dates
 from keras_llda.tables.names import find_column
 
 if TYPE_CHECKING:
@@ -51,10 +52,10 @@ def make_report(
 ) -> Report:
     """`date` names a column of dates."""
     # Imported here: checking a path must not wait for TensorFlow, nor the package for Plotly.
-    from keras_llda.inspection.report import dates, page, results
+    from keras_llda.inspection.report import page, results
 
     # First, so that a mistake in the dates is reported before the long work.
-    row_dates = None if date is None else dates.read_dates(frame[find_column(frame, date)])
+    row_dates = None if date is None else read_dates(frame[find_column(frame, date)])
     return Report(*page.render(results.Results(reader, topics, frame), row_dates))
 
 

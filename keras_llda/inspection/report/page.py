@@ -12,13 +12,13 @@ from plotly.offline import get_plotlyjs
 from keras_llda.common.version import __version__
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inspection.report import labels
-from keras_llda.inspection.report.dates import Dates
 from keras_llda.inspection.report.listing import Listing, choose_listing, embed_pictures, to_json
 from keras_llda.inspection.report.overview import overview_figures
 from keras_llda.inspection.report.results import Results
 from keras_llda.inspection.report.similarity import SAMPLED_ITEMS, topic_similarity
 from keras_llda.inspection.report.timeline import Timeline, time_figures
 from keras_llda.inspection.report.topics import describe_topics, largest_first, short_name
+from keras_llda.tables.dates import Dates
 
 _MOST_BYTES = 9_500_000  # without thumbnails
 # More would fit beside Plotly, and open more slowly.

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from keras_llda.inspection.report.dates import Dates, Precision
 from keras_llda.inspection.report.figures import (
     COLOUR_BAR,
     COLOURS,
@@ -16,6 +15,7 @@ from keras_llda.inspection.report.figures import (
     rows_layout,
     ticks,
 )
+from keras_llda.tables.dates import Dates, Precision
 
 _FEWEST_PERIODS, _MOST_PERIODS = 12, 60
 # A shorter period is chosen only while the average topic has this many rows in each.
@@ -62,7 +62,7 @@ class Timeline:
 
     def __init__(self, dates: Dates, topics: np.ndarray, num_topics: int) -> None:
         dated = ~np.isnat(dates.moments)
-        moments, topics = dates.moments[dated], topics[dated]
+        moments, topics = dates.moments[dated].astype("datetime64[h]"), topics[dated]
         self.column, self.note = dates.column, dates.note
         self.undated = np.count_nonzero(~dated)
         unit = _choose_unit(moments, dates.precision, num_topics)

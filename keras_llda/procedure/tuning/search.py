@@ -136,6 +136,7 @@ class Search:
             names = name_topics(self.data, settings)
             job = new_job(self.data, names, settings)
             job.scorer.shows_few_items, job.scorer.fits_evidence = compares_topics, False
+            job.scorer.fits_context = False
             training = Training(job, callbacks={"validation": [timer], "training": [timer]})
             epochs, score = training.validate()
         plan = dataclasses.replace(training.state.plan, epochs=epochs)

@@ -16,7 +16,8 @@ _ADVICE = "Write dates as year-month-day, such as 2024-03-31, and leave unknown 
 _LONGEST = 100
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d")
 _TIME = re.compile(
-    r"(?:(?<=\d)T|\bat\s+|\b)(?=\d\d?(?::\d\d|\s*[ap]\.?m\b))(?P<hour>\d\d?)(?::\d\d){0,2}(?:[.,]\d+)?"
+    r"(?:(?<=\d)T|\bat\s+|\b)(?=\d\d?(?::\d\d|\s*[ap]\.?m\b))(?P<hour>\d\d?)"
+    r"(?::(?P<minute>\d\d))?(?::(?P<second>\d\d))?(?:[.,](?P<fraction>\d+))?"
     r"\s*(?:(?P<half>[ap])\.?m\b\.?)?\s*(?:Z|UTC|GMT|(?-i:[A-Z]{1,3}[SDE]T))?\s*"
     r"(?:[+-]\d\d(?::?\d\d)?)?(?:\s*\([A-Z]+\))?",
     re.IGNORECASE,
@@ -52,7 +53,7 @@ class Precision(IntEnum):
 
 class Dates(NamedTuple):
     column: str
-    moments: np.ndarray  # datetime64[h] on the writer's own clock; NaT for an empty cell
+    moments: np.ndarray  # datetime64[us] on the writer's own clock; NaT for an empty cell
     precision: Precision  # of the least precise cell: "2024" belongs to no month
     note: str | None  # how day and month were told apart, if it took other rows
 
@@ -73,20 +74,20 @@ class _UnreadableError(Exception):
     """Says what is wrong with a cell, as the end of a sentence."""
 
 
-def read_dates(cells: pd.Series) -> Dates:
+def read_dates(cells: pd.Series, advice: str = _ADVICE) -> Dates:
     name = str(cells.name)
     if isinstance(cells.dtype, pd.DatetimeTZDtype):
         cells = cells.dt.tz_localize(None)
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "M":
-        dates = Dates(name, cells.to_numpy().astype("datetime64[h]"), Precision.HOUR, None)
+        dates = Dates(name, cells.to_numpy().astype("datetime64[us]"), Precision.HOUR, None)
     else:
-        dates = _read_cells(name, cells.tolist())
+        dates = _read_cells(name, cells.tolist(), advice)
     if np.isnat(dates.moments).all():
         raise InputError(f"Column {name!r} holds no dates: every cell is empty.")
     return dates
 
 
-def _read_cells(name: str, cells: list[object]) -> Dates:
+def _read_cells(name: str, cells: list[object], advice: str) -> Dates:
     def where(row: int) -> str:
         return f"Row {row + 1} of column {name!r} holds {cells[row]!r:.60}"
 
@@ -96,7 +97,7 @@ def _read_cells(name: str, cells: list[object]) -> Dates:
             if (reading := _read_cell(cell)) is not None:
                 readings[row] = reading
         except _UnreadableError as error:
-            raise InputError(f"{where(row)}, which {error}. {_ADVICE}") from None
+            raise InputError(f"{where(row)}, which {error}. {advice}") from None
 
     day_first = next((row for row, r in readings.items() if r.month_first is None), None)
     month_first = next((row for row, r in readings.items() if r.day_first is None), None)
@@ -109,7 +110,7 @@ def _read_cells(name: str, cells: list[object]) -> Dates:
             reason = "no other row settles it"
             if proofs:
                 reason = f"row {proofs[0] + 1} has the day first, row {proofs[1] + 1} the month"
-            raise InputError(f"{where(unclear)}, which may be {either}: {reason}. {_ADVICE}")
+            raise InputError(f"{where(unclear)}, which may be {either}: {reason}. {advice}")
         note = (
             f"Dates such as {cells[unclear]!r} are read with the "
             f"{'month' if day_first is None else 'day'} first, because row {proofs[0] + 1} "
@@ -119,7 +120,7 @@ def _read_cells(name: str, cells: list[object]) -> Dates:
         (r.month_first or r.day_first) if day_first is None else (r.day_first or r.month_first)
         for r in readings.values()
     ]
-    moments = np.full(len(cells), "NaT", dtype="datetime64[h]")
+    moments = np.full(len(cells), "NaT", dtype="datetime64[us]")
     moments[list(readings)] = pd.DatetimeIndex(chosen, dtype="datetime64[us]").to_numpy()
     precision = max((r.precision for r in readings.values()), default=Precision.YEAR)
     return Dates(name, moments, precision, note)
@@ -144,9 +145,13 @@ def _read_cell(cell: object) -> _Reading | None:
     if time["half"]:
         hour = hour % 12 + 12 * (time["half"].lower() == "p")
     day = _read_day(f"{text[: time.start()]} {text[time.end() :]}".strip(" ,"))
-    if hour > 23 or day.precision != Precision.DAY:
+    if hour > 23 or int(time["minute"] or 0) > 59 or int(time["second"] or 0) > 59:
         raise _UnreadableError("is not a date")
-    day_first, month_first = (moment and moment.replace(hour=hour) for moment in day[:2])
+    if day.precision != Precision.DAY:
+        raise _UnreadableError("is not a date")
+    seconds = float(f"{time['second'] or 0}.{time['fraction'] or 0}")
+    clock = dt.timedelta(hours=hour, minutes=int(time["minute"] or 0), seconds=seconds)
+    day_first, month_first = (moment and moment + clock for moment in day[:2])
     return _Reading(day_first, month_first, Precision.HOUR)
 
 
