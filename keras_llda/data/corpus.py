@@ -192,6 +192,10 @@ class Corpus:
         labels = self.item_labels[self.weights > 0]
         return np.bincount(labels[labels != UNKNOWN], minlength=num_topics)
 
+    def label_rates(self, num_topics: int) -> np.ndarray:
+        """The share of the labelled documents that have each label."""
+        return self.targets(num_topics).sum(axis=0) / max((self.labels != UNKNOWN).sum(), 1)
+
     def targets(self, num_topics: int) -> sparse.csr_array:
         """Marks each document's label or labels, [documents, topics]."""
         documents, labels = np.arange(self.num_documents), self.labels

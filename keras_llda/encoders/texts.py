@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
@@ -13,6 +14,8 @@ from keras_llda.encoders.terms import TermEncoder
 from keras_llda.layers.base import serializable, under_xla
 from keras_llda.models.inputs import Defaults, Items, ItemTensors
 
+_PEAK_SHARE, _LARGEST_LOGIT = 2 / 3, 60.0
+
 
 @serializable
 class TextEncoder(TermEncoder):
@@ -22,6 +25,9 @@ class TextEncoder(TermEncoder):
     term gets weight 0: it takes its document's topic, and adds no evidence.
 
     f(x) = Σ_t w_t kernel[t], where w_t ∝ (1 + ln count_t) · idf_t has length 1.
+
+    With `peaks`, for several labels a document, one term can carry a label however long the text:
+    f(x) = ⅔ ln Σ_t exp kernel[t] + ⅓ Σ_t w_t kernel[t]. `from_corpus` sets it for such a corpus.
 
     Example:
         >>> corpus = keras_llda.Corpus.from_rows(["red wine", "dark star"], labels=[0, 1])
@@ -33,6 +39,22 @@ class TextEncoder(TermEncoder):
     """
 
     defaults_with_labels = Defaults(smoothing=1.0, concentration=0.25, iterations=4)
+
+    def __init__(
+        self,
+        terms: str,
+        num_topics: int,
+        phrases: bool = False,
+        *,
+        peaks: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(terms, num_topics, phrases, **kwargs)
+        self.peaks = peaks
+
+    @classmethod
+    def _from_terms(cls, corpus: Corpus, *args: Any, **kwargs: Any) -> Self:
+        return super()._from_terms(corpus, *args, peaks=corpus.label_sets is not None, **kwargs)
 
     def preprocess(self, items: ItemTensors, weights: tf.Tensor) -> Items:
         if isinstance(items, Mapping):
@@ -70,7 +92,16 @@ class TextEncoder(TermEncoder):
         sums = _sparse_product(
             texts, items["terms"], items["term_weights"], num_rows * width, table
         )
+        if self.peaks:
+            # Less the padding, and with a floor for a text without any term.
+            odds = tf.exp(tf.minimum(tf.gather(table, items["terms"]), _LARGEST_LOGIT))
+            odds = tf.where(items["term_weights"][..., None] > 0, odds, 0.0)
+            peaks = tf.math.log(tf.math.unsorted_segment_sum(odds, texts, num_rows * width) + 1e-3)
+            sums = _PEAK_SHARE * peaks + (1 - _PEAK_SHARE) * sums
         return tf.reshape(sums, [num_rows, width, table.shape[-1]])
+
+    def get_config(self) -> dict[str, object]:
+        return {**super().get_config(), "peaks": self.peaks}
 
 
 def _sparse_product(

@@ -12,6 +12,8 @@ from keras_llda.ops.evidence import LEAST_TRUST, Evidence, doubted, strength, tr
 from keras_llda.ops.memory import StreamStep
 
 _DOCUMENT, _ITEM, _ALONE = range(3)
+# Few of a document's items carry any one of its labels.
+_USUAL_LOG_RATE, _LOG_SHARE_OF_ITEMS, _LEAST_RATE = -3.5, -3.5, 1e-4
 Update = Callable[[tf.Tensor, tf.Tensor], StreamStep]
 
 
@@ -131,6 +133,12 @@ class SetCalibration(Calibration):
         super().__init__(num_topics, **kwargs)
         half = keras.initializers.Constant(0.5)
         self.thresholds = self.add_statistic("thresholds", (num_topics,), half)
+        rare = keras.initializers.Constant(_USUAL_LOG_RATE + _LOG_SHARE_OF_ITEMS)
+        self.item_odds = self.add_statistic("item_odds", (num_topics,), rare)
+
+    def set_rates(self, rates: np.ndarray) -> None:
+        """Sets an item's log odds of each label, before it is read, from the documents' rates."""
+        self.item_odds.assign(np.log(rates + _LEAST_RATE) + _LOG_SHARE_OF_ITEMS)
 
     def call(self, beliefs: Beliefs, evidence: Evidence | None = None) -> Beliefs:
         """`beliefs.item` is the log chance that the item carries a label that its document has."""
@@ -140,5 +148,5 @@ class SetCalibration(Calibration):
         return Beliefs(document, item, self._scaled(_ALONE, beliefs.item_alone))
 
     def shifted(self, beliefs: Beliefs) -> Beliefs:
-        """Training learns each label's base rate itself."""
+        """`item_odds` takes the place of the offsets."""
         return beliefs

@@ -14,8 +14,7 @@ from keras_llda.ops.beliefs import Beliefs, weighted_sum
 from keras_llda.ops.evidence import Evidence
 from keras_llda.ops.proportions import as_shares
 
-# An item's odds of a label before it is read, and the weight of what all items say together.
-_LOG_ODDS, _OVERALL = -4.0, 0.25
+_OVERALL = 0.5  # the weight of what all items say together
 # Sums of exponentials then stay within float32.
 _LARGEST_LOGIT, _TINY = 60.0, 1e-30
 
@@ -24,8 +23,9 @@ _LARGEST_LOGIT, _TINY = 60.0, 1e-30
 class MultiLabelLDA(LogisticLDA):
     """Gives each label its own probability. One item that carries a label is enough for it.
 
-        z_dk = ln Σ_n exp(f_k(x_dn) − 4) + ¼ · the mean of f_k(x_dn),   p_dk = σ(z_dk)
+        z_dk = ln Σ_n exp(f_k(x_dn) + b_k) + ½ · the mean of f_k(x_dn),   p_dk = σ(z_dk)
 
+    b_k is `calibration.item_odds`, which `initialize` sets from how common the label is.
     For words, the mean is Σ_n w_dn f_k / ‖w_d‖. An item's probability of a label is p_dk times
     the chance that this item is one that carries it, so a word that carries none has low ones.
 
@@ -36,7 +36,7 @@ class MultiLabelLDA(LogisticLDA):
     Examples:
         The first item carries label 0, and the second label 2.
 
-        >>> logits = np.array([[[9.0, -5.0, -5.0], [-5.0, -5.0, 9.0]]])
+        >>> logits = np.array([[[12.0, -5.0, -5.0], [-5.0, -5.0, 12.0]]])
         >>> beliefs = keras_llda.MultiLabelLDA(keras.layers.Identity(), num_topics=3)(logits)
         >>> print(beliefs["document_topics"].numpy())
         [[ True False  True]]
@@ -68,7 +68,7 @@ class MultiLabelLDA(LogisticLDA):
 
     def _tally(self, logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         """Returns the summed odds, the summed logits, and Σ w², [documents, 2 × topics + 1]."""
-        odds = tf.exp(tf.minimum(logits + _LOG_ODDS, _LARGEST_LOGIT))
+        odds = tf.exp(tf.minimum(logits + self.calibration.item_odds.value, _LARGEST_LOGIT))
         squares = tf.reduce_sum(tf.square(weights), axis=1, keepdims=True)
         present = tf.cast(weights > 0, tf.float32)
         return tf.concat([weighted_sum(odds, present), weighted_sum(logits, weights), squares], 1)
@@ -77,7 +77,7 @@ class MultiLabelLDA(LogisticLDA):
         """The items' field is the logarithm of their chance to carry a label that is present."""
         odds, sums, squares = tf.split(tally, [self.num_topics, self.num_topics, 1], axis=1)
         mean = tf.math.divide_no_nan(sums, tf.sqrt(squares) if self._has_words else squares)
-        of_any, alone = tf.math.log(odds + _TINY), logits + _LOG_ODDS
+        of_any, alone = tf.math.log(odds + _TINY), logits + self.calibration.item_odds.value
         carries = tf.minimum(tf.math.log_sigmoid(alone) - tf.math.log_sigmoid(of_any)[:, None], 0)
         return Beliefs(of_any + _OVERALL * mean, carries, alone + _OVERALL * logits)
 

@@ -38,7 +38,7 @@ class LabelSets(Objective):
 
     needs_labels = True
     splits_documents = False  # A label may rest on a single item.
-    default_learning_rate = 1.0
+    default_learning_rate = 0.5
 
     def __init__(self, **kwargs: object) -> None:
         super().__init__(**kwargs)

@@ -11,6 +11,7 @@ import tensorflow as tf
 from keras_llda.data.batches import as_dataset, batch_spec
 from keras_llda.data.corpus import Corpus
 from keras_llda.data.padding import Batch, Batches, Part, Rows, ShuffledBatches
+from keras_llda.distribute.model import DistributedModel
 from keras_llda.layers import LearnedContext
 from keras_llda.layers.base import Tensors
 from keras_llda.ops.losses import label_loss
@@ -24,7 +25,7 @@ _ITEMS_A_DOCUMENT = 10
 _CELLS_FOR_USAGE = 2**14
 
 
-class ContextModel(keras.Model):
+class ContextModel(DistributedModel):
     """Its loss is an item's negative log likelihood, given the rest of its document.
 
     With item labels, that is of the label. Without, it is of the item itself, relative to having no
@@ -54,6 +55,9 @@ class ContextModel(keras.Model):
 
     def call(self, x: Tensors) -> tf.Tensor:
         return self.context(x["items"], x["weights"])
+
+    def _is_ready(self) -> bool:
+        return True
 
     def compute_loss(
         self, x: Tensors, y: Tensors, y_pred: tf.Tensor, *args: object, **kwargs: object

@@ -30,8 +30,7 @@ class LabelSetScorer(Scorer):
     def __init__(self, model: LogisticLDA, whole: Corpus, seed: int = 0) -> None:
         super().__init__(model, whole, seed)
         self.fits_evidence = False  # A text of unknown words gets low probabilities as it is.
-        labelled = max(np.count_nonzero(whole.labels != UNKNOWN), 1)
-        self._rates = whole.targets(model.num_topics).sum(axis=0) / labelled
+        self._rates = whole.label_rates(model.num_topics)
 
     def observe_beliefs(self, corpus: Corpus, logs: Mapping[str, float]) -> Arrays:
         known = np.flatnonzero((corpus.labels != UNKNOWN) & (corpus.masses > 0))
@@ -65,6 +64,9 @@ class LabelSetScorer(Scorer):
             "On held-out documents the model is not clearly better than guessing from how common "
             "each label is. Check the columns, or label more documents."
         ]
+
+    def set_default_scales(self) -> None:
+        self.model.calibration.set_rates(self._rates)
 
     def fit_scales(self, observations: Sequence[Arrays]) -> None:
         if not observations:
