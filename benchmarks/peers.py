@@ -12,6 +12,8 @@ from sklearn.decomposition import NMF, LatentDirichletAllocation, TruncatedSVD
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_union
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
@@ -27,6 +29,21 @@ class Svm:
     def scores(self, texts: pd.Series) -> pd.DataFrame:
         values = self.model.decision_function(self.features.transform(texts))
         return pd.DataFrame(values, texts.index, self.model.classes_)
+
+
+def svm_sets(
+    training: pd.Series, labels: np.ndarray, test: pd.Series, vectors: list[np.ndarray] | None
+) -> np.ndarray:
+    """One balanced LinearSVC a label, on words, pairs, characters and any vectors of the splits."""
+    features = make_union(
+        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2)),
+        TfidfVectorizer(sublinear_tf=True, analyzer="char_wb", ngram_range=(2, 5)),
+    )
+    rows = [features.fit_transform(training), features.transform(test)]
+    if vectors is not None:
+        rows = [sparse.hstack([a, normalize(b)]) for a, b in zip(rows, vectors, strict=True)]
+    model = OneVsRestClassifier(LinearSVC(class_weight="balanced", random_state=0))
+    return model.fit(rows[0], labels).predict(rows[1])
 
 
 def by_vote(svm: Svm, test: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
@@ -136,6 +153,13 @@ def nmf(counts: Counts, topics: int, seed: int) -> Topics:
     training, test = counts.tfidf()
     model = NMF(topics, init="nndsvd", random_state=seed).fit(training)
     return model.transform(test).argmax(axis=1), counts.top(model.components_)
+
+
+def nmf_proportions(counts: Counts, topics: int, seed: int) -> np.ndarray:
+    training, test = counts.tfidf()
+    return normalize(
+        NMF(topics, init="nndsvda", random_state=seed).fit(training).transform(test), "l1"
+    )
 
 
 def lsa_kmeans(counts: Counts, topics: int, seed: int) -> Topics:

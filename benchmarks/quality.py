@@ -18,8 +18,12 @@ from functools import partial
 from pathlib import Path
 
 import keras
+import numpy as np
 import pandas as pd
 import peers
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import f1_score
+from sklearn.preprocessing import MultiLabelBinarizer
 
 import keras_llda
 from keras_llda.analysis import scores
@@ -258,9 +262,142 @@ def board_topics(folder: Path) -> Iterator[Method]:
         yield f"{title} + k-means", False, partial(k_means, name)
 
 
+def with_and_without_epochs(measure: Callable[..., Row], column: str, seed: int) -> Row:
+    """Adds a column for the start, which shows what `model.fit` gains."""
+    return measure(seed) | {
+        column.replace(",", ", `epochs=0`,", 1): measure(seed, epochs=0)[column]
+    }
+
+
+def ordered_items(folder: Path, group: str) -> Iterator[Method]:
+    training, test = read(folder, f"{group}s", "train", "test")
+
+    def ours(columns: dict, seed: int, **settings: object) -> Row:
+        model = fit(training, seed, settings, text="text", group_by=group, **columns)
+        found = model.evaluate(test, item_label="item_label")
+        return {
+            "Alone, %": 100 * found["item_alone_accuracy"],
+            "In context, %": 100 * found["item_accuracy"],
+        }
+
+    def svm(seed: int) -> Row:
+        model = peers.Svm(training["text"], training["item_label"], 2, seed)
+        is_right = model.scores(test["text"]).idxmax(axis=1) == test["item_label"]
+        return {"Alone, %": 100 * is_right.mean()}
+
+    by_items, order = {"item_label": "item_label"}, {"order_by": "position"}
+    methods = {
+        "keras_llda, item labels": partial(ours, by_items),
+        "The same with `--order-by`": partial(ours, by_items | order),
+        "The same with `--context paper`": partial(ours, by_items, context="paper"),
+        "keras_llda, documents' labels only": partial(ours, {"label": f"{group}_label"}),
+    }
+    for name, measure in methods.items():
+        yield name, True, partial(with_and_without_epochs, measure, "In context, %")
+    yield "TF-IDF bigrams + LinearSVC, item labels", False, svm
+
+
+def abstracts(folder: Path) -> Iterator[Method]:
+    """Sentences of abstracts"""
+    return ordered_items(folder, "abstract")
+
+
+def dialogues(folder: Path) -> Iterator[Method]:
+    """Turns of dialogues"""
+    return ordered_items(folder, "dialogue")
+
+
+def tags(folder: Path) -> Iterator[Method]:
+    """NLU++, several labels a message"""
+    training, test = read(folder, "tags", "train", "test")
+    marks = MultiLabelBinarizer().fit([*training["labels"], *test["labels"]]).transform
+
+    def f1(found: np.ndarray) -> Row:
+        score = partial(f1_score, marks(test["labels"]), found, zero_division=0)
+        return {"F1, micro": score(average="micro"), "F1, macro": score(average="macro")}
+
+    def ours(seed: int, **settings: object) -> Row:
+        model = fit(training, seed, settings, text="text", label="labels")
+        return f1(marks(model.predict(test)["predicted_topics"]))
+
+    def svm(has_vectors: bool, seed: int) -> Row:
+        texts, vectors = [training["text"], test["text"]], None
+        if has_vectors:
+            vectors = [embed(load_backbone(MINILM, "text"), part)[0] for part in texts]
+        return f1(peers.svm_sets(texts[0], marks(training["labels"]), texts[1], vectors))
+
+    for name, measure in (("", ours), (" with all-MiniLM-L6-v2", partial(ours, encoder=MINILM))):
+        yield f"keras_llda{name}", True, partial(with_and_without_epochs, measure, "F1, micro")
+    yield "A LinearSVC a label, on words, pairs and characters", False, partial(svm, False)
+    yield "The same with all-MiniLM-L6-v2's vector", False, partial(svm, True)
+
+
+def joined(posts: pd.DataFrame) -> tuple[pd.Series, np.ndarray]:
+    """Joins two or three posts of 50 to 600 words. Also returns each class's share of the words."""
+    rng, posts = np.random.default_rng(0), posts.assign(words=posts["text"].str.split().str.len())
+    posts = posts[posts["words"].between(50, 600)].sample(frac=1, random_state=0)
+    texts = np.repeat(np.arange(len(posts)), rng.integers(2, 4, len(posts)))[: len(posts)]
+    shares = pd.crosstab(texts, posts["label"], posts["words"], aggfunc="sum", normalize="index")
+    return posts["text"].groupby(texts).agg("\n\n".join), shares.to_numpy()
+
+
+def mixes(folder: Path) -> Iterator[Method]:
+    """Joined posts, no labels, 20 topics"""
+    posts, test_posts = read(folder, "newsgroups", "train", "test")
+    (training, _), (test, shares) = joined(posts), joined(test_posts)
+    counts = peers.Counts(training, test, stop_words="english", min_df=5, max_df=0.2)
+
+    def error(proportions: np.ndarray) -> Row:
+        errors = np.abs(shares[:, :, None] - proportions[:, None]).mean(axis=0)
+        return {"Error, mean absolute": errors[linear_sum_assignment(errors)].mean()}
+
+    def ours(texts: pd.Series, seed: int, **settings: object) -> Row:
+        return error(fit(texts, seed, settings).transform(test))
+
+    for name, texts in (
+        ("keras_llda", training),
+        ("keras_llda, fitted to single posts", posts["text"]),
+    ):
+        measure = partial(ours, texts)
+        yield name, True, partial(with_and_without_epochs, measure, "Error, mean absolute")
+    yield (
+        "scikit-learn's LDA",
+        False,
+        lambda s: error(peers.sklearn_lda(counts, 20, s).infer(counts.test)),
+    )
+    yield "NMF on TF-IDF", False, lambda seed: error(peers.nmf_proportions(counts, 20, seed))
+
+
+def speeches(folder: Path) -> Iterator[Method]:
+    """State of the Union, no labels, 20 topics"""
+    (table,) = read(folder, "speeches", "all")
+    counts = peers.Counts(table["text"], table["text"], stop_words="english", min_df=5, max_df=0.7)
+
+    def variety(proportions: np.ndarray) -> Row:
+        return {"Topics, over 5% of the median speech": np.median((proportions > 0.05).sum(axis=1))}
+
+    def ours(seed: int, **settings: object) -> Row:
+        return variety(fit(table, seed, settings, text="text").transform(table))
+
+    yield (
+        "keras_llda",
+        True,
+        partial(with_and_without_epochs, ours, "Topics, over 5% of the median speech"),
+    )
+    yield (
+        "scikit-learn's LDA",
+        False,
+        lambda s: variety(peers.sklearn_lda(counts, 20, s).infer(counts.test)),
+    )
+    yield "NMF on TF-IDF", False, lambda seed: variety(peers.nmf_proportions(counts, 20, seed))
+
+
 TASKS = {
     task.__name__: task
-    for task in (posts, authors, few_authors, post_topics, title_topics, boards, board_topics)
+    for task in (
+        *(posts, authors, few_authors, post_topics, title_topics, boards, board_topics),
+        *(abstracts, dialogues, tags, mixes, speeches),
+    )
 }
 
 
@@ -295,7 +432,7 @@ def line(*cells: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds newsgroups/, arxiv/ and grocery/")
+    parser.add_argument("folder", type=Path, help="holds a folder for each data set")
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--write", action="store_true", help="replace the tasks' rows in the docs")

@@ -279,8 +279,8 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         Args:
             distribution: Whether to add two columns for each topic: `probability_<topic>`, the
                 chance that it is the document's, and `proportion_<topic>`, its share of the mix.
-            interval: Such as 0.9. Gives `proportion_<topic>`, with `low_<topic>` and `high_<topic>`,
-                the ends of an interval that holds so much of the posterior. It samples, so it is
+            interval: Such as 0.9. Samples `proportion_<topic>`, and adds `low_<topic>` and
+                `high_<topic>`, the ends of an interval that holds so much of the posterior. It is
                 slow, and its figures vary a little with the other rows.
         """
         return self._predict(table, Output("documents", distribution, interval))

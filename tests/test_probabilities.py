@@ -92,7 +92,11 @@ def test_a_lone_vector_has_one_probability_that_tells_sure_from_unsure(label):
     new = pd.DataFrame({"vector": list(100 + np.array([np.eye(8)[0], np.full(8, 1 / 8)]))})
     documents = model.predict(new, distribution=True)
     items = model.predict_items(new, distribution=True)
-    pd.testing.assert_frame_equal(items[documents.columns], documents)
+    shared = documents.columns[~documents.columns.str.startswith("proportion_")]
+    pd.testing.assert_frame_equal(items[shared], documents[shared])
+    assert_allclose(
+        documents.filter(like="proportion_"), items.filter(like="probability_"), atol=1e-6
+    )
     sure, unsure = documents["predicted_probability"]
     assert sure > 0.95
     assert unsure < 0.6

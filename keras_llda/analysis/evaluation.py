@@ -53,6 +53,12 @@ def read_labelled(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) 
     corpus = reader.corpus(frame, *(column and column.numbers(numbers) for column in cells))
     labels = np.concatenate([corpus.targets(len(classes)).indices, corpus.item_labels])
     is_topic = (labels != UNKNOWN) & (labels < len(topics.merged_names))
+    has_several = corpus.label_sets is not None and corpus.label_sets.sum(axis=1).max() > 1
+    if has_several and not is_topic.any():
+        raise InputError(
+            "Documents have several labels, and none names a topic, so they cannot be scored. "
+            "Give one label a document, or rename the topics after the labels."
+        )
     return Labelled(corpus, classes, bool(is_topic.any()))
 
 
@@ -84,11 +90,6 @@ def evaluate(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) -> di
         sets = compare_label_sets(corpus, predict(network, corpus, distribution=True), len(classes))
         result |= {f"document_{name}": v for name, v in scores.label_set_scores(*sets).items()}
     elif has_labels:
-        if corpus.label_sets is not None and corpus.label_sets.sum(axis=1).max() > 1:
-            raise InputError(
-                "Documents have several labels, and none names a topic, so they cannot be scored. "
-                "Give one label a document, or rename the topics after the labels."
-            )
         result |= score("document", corpus.labels, predict(network, corpus))
     if (corpus.item_labels != UNKNOWN).any():
         items = predict(network, corpus, level="items", in_row_order=False)

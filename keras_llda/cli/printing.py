@@ -12,7 +12,6 @@ _SCORES = {
     "nmi": ("NMI", ".3f"),
     "purity": ("purity", ".3f"),
 }
-_ACCURACIES = "accuracy", "item_accuracy", "item_alone_accuracy"
 _LEVELS = {"document": "documents", "item": "items", "item_alone": "items alone"}
 
 
@@ -48,7 +47,7 @@ def print_training(description: Description) -> None:
     count = f"{held_out['count']:,} held-out"
     accuracies = [
         f"{held_out[score]:.1%} of {level}"
-        for score, level in zip(_ACCURACIES, _LEVELS.values(), strict=True)
+        for score, level in (("accuracy", "documents"), ("item_accuracy", "items"))
         if score in held_out
     ]
     if accuracies:
@@ -59,8 +58,13 @@ def print_training(description: Description) -> None:
         print(
             f"Context gain: {held_out['context_gain']:.3f} nats on {count} documents (0 is chance)"
         )
-    if description.training["settings"].get("context") == "learned":
+    context = description.training["settings"].get("context")
+    if context == "learned":
         print("Context: learned" + (", with order" if description.columns.is_ordered else ""))
+    elif context == "none":
+        print("Context: none, as it did not help held-out items")
+    if split := description.columns.split:
+        print(f"Texts are split into {split}. For whole texts, train with --split none.")
     if "bound" in held_out:
         print(f"Bound: {held_out['bound']:.3f} nats a word")
     if "perplexity" in held_out:

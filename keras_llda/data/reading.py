@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from keras_llda.common.settings import Settings
-from keras_llda.data.corpus import Corpus, Embed, LabelClashError
+from keras_llda.data.corpus import Corpus, Embed
 from keras_llda.data.documents import Documents
+from keras_llda.data.rows import LabelClashError
 from keras_llda.data.streaming.blocks import Blocks
 from keras_llda.data.streaming.census import Census
 from keras_llda.data.streaming.documents import StreamedDocuments

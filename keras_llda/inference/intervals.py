@@ -33,7 +33,7 @@ def sample_proportions(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yields some documents' numbers, and samples of π for them, [samples, documents, K]."""
     if not model._has_context:
-        raise InputError("The mlp model, and one of several labels, take no interval.")
+        raise InputError("An mlp model, or one of several labels, takes no interval.")
     specs = [tf.TensorSpec([None, None, model.num_topics]), tf.TensorSpec([None, None])]
     chain = traced(model, _chain, specs, samples, seed)
     step = max(_CELLS_AT_A_TIME // model.num_topics, 1)

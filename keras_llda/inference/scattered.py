@@ -76,7 +76,7 @@ class ScatteredDocuments:
                 )
 
     def gather_context(self, order: np.ndarray | None, scratch: IO[bytes]) -> None:
-        """Call it before asking about items. `order` sorts the rows, and `scratch` is a new file."""
+        """Call it before asking about items. `order` sorts the rows; `scratch` is a new file."""
         if (context := self.network.context) is None:
             return
         self._counts = self._sum(lambda it: context.own_beliefs(it.logits) * it.weights[:, None])
@@ -116,8 +116,8 @@ class ScatteredDocuments:
     def _evidence_of(self, documents: np.ndarray, by_item: tf.Tensor) -> Evidence:
         # A table's rows weigh 0 or 1, so a document's mass is its size.
         tables = self._evidence, self.masses, self._logits
-        of_documents = (tf.constant(table[documents]) for table in tables)
-        return Evidence(by_item, *of_documents, weights=tf.ones(by_item.shape[:2]))
+        evidence, size, logits = (tf.constant(table[documents]) for table in tables)
+        return Evidence(by_item, evidence, size, logits, tf.ones(by_item.shape[:2]))
 
     def _in_context(self, context: LearnedContext, items: Items) -> tf.Tensor:
         own = context.own_beliefs(items.logits) * items.weights[:, None]

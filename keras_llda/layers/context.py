@@ -101,8 +101,8 @@ class LearnedContext(Float32Layer):
 
     def in_context(self, logits: tf.Tensor, around: Surroundings) -> tf.Tensor:
         """As `call`, for items whose surroundings have been gathered elsewhere."""
-        is_stream = around.after is None and self.stream_bias is not None
-        return self.own_logits(logits) + (self.stream_bias if is_stream else self.bias).of(around)
+        bias = self.bias if around.after is not None else self.stream_bias or self.bias
+        return self.own_logits(logits) + bias.of(around)
 
     def call(self, logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         return self.in_context(logits, Surroundings.in_documents(self.own_beliefs(logits), weights))

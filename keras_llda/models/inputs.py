@@ -156,6 +156,16 @@ def _optional(
     return None if source.get(key) is None else read_numbers(key, source[key], dtype, shape)
 
 
+def read_state(name: str, given: Values | None, weights: tf.Tensor, **sides: int) -> tf.Tensor:
+    """Checks what a stream's caller has kept of each document. None gives zeros."""
+    shape = [tf.shape(weights)[0], *sides.values()]
+    state = tf.zeros(shape) if given is None else tf.cast(given, tf.float32)
+    if not state.shape.is_compatible_with([weights.shape[0], *sides.values()]):
+        axes = ", ".join(["documents", *sides])
+        raise InputError(f"{name} must be shaped [{axes}]. Received: {state.shape}")
+    return tf.reshape(state, shape)
+
+
 def read_weights(key: str, given: Inputs, shape: tf.TensorShape) -> tf.Tensor:
     weights = read_numbers(key, given, tf.float32, shape)
     require((weights >= 0) & (weights < math.inf), "A weight must be finite, and 0 or more.")

@@ -26,6 +26,7 @@ from keras_llda.models.inputs import (
     encode_items,
     read_batch,
     read_labels,
+    read_state,
     texts_as_tensors,
 )
 from keras_llda.models.outputs import flatten_items, pad_items
@@ -361,12 +362,14 @@ class LogisticLDA(DistributedModel):
         batch = self._encode(items)
         if self._is_ordered and (counts is None) != (recent is None):
             raise InputError("With order, pass both counts and recent from the previous call.")
-        counts = _state("counts", counts, batch.weights, topics=self.num_topics)
+        counts = read_state("counts", counts, batch.weights, topics=self.num_topics)
         sizes = tf.broadcast_to(tf.cast(document_size, tf.float32), tf.shape(counts)[:1])
         settings = self.document_beliefs.get_settings()
         update = functools.partial(memory.stream, counts=counts, sizes=sizes, **settings)
         if self.context is not None:
-            recent = _state("recent", recent, batch.weights, items=REACH, topics=self.num_topics)
+            recent = read_state(
+                "recent", recent, batch.weights, items=REACH, topics=self.num_topics
+            )
             update = functools.partial(self.context.stream, update, recent=recent)
         evidence = Evidence.of(batch.logits, batch.weights, batch.evidence)
         step = self.calibration.stream(update, batch.logits, batch.weights, counts, evidence)
@@ -584,7 +587,7 @@ class LogisticLDA(DistributedModel):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         check_not_forked()
-        layers = {
+        layers: dict[str, Any] = {
             name: keras.saving.deserialize_keras_object(config[name])
             for name in ("encoder", "objective", "context")
             if name in config
@@ -597,13 +600,3 @@ class LogisticLDA(DistributedModel):
     def build_from_config(self, config: dict[str, int | None]) -> None:
         if config["encoder_width"] is not None:
             self._build_head(config["encoder_width"])
-
-
-def _state(name: str, given: Values | None, weights: tf.Tensor, **sides: int) -> tf.Tensor:
-    """Checks what a stream's caller has kept of each document. None gives zeros."""
-    shape = [tf.shape(weights)[0], *sides.values()]
-    state = tf.zeros(shape) if given is None else tf.cast(given, tf.float32)
-    if not state.shape.is_compatible_with([weights.shape[0], *sides.values()]):
-        axes = ", ".join(["documents", *sides])
-        raise InputError(f"{name} must be shaped [{axes}]. Received: {state.shape}")
-    return tf.reshape(state, shape)

@@ -29,10 +29,12 @@ class LabelSets(Objective):
     Examples:
         A label that is surely present, and one that is surely absent, cost nothing.
 
-        >>> model = keras_llda.MultiLabelLDA(keras.layers.Identity(), 2, keras_llda.objectives.LabelSets())
+        >>> objective = keras_llda.objectives.LabelSets()
+        >>> model = keras_llda.MultiLabelLDA(keras.layers.Identity(), 2, objective)
         >>> model.compile()
         >>> y = {"labels": np.array([0]), "label_sets": np.array([[1, 0]])}
-        >>> round(model.evaluate(np.array([[[30.0, -30.0]]]), y, verbose=0), 3)
+        >>> logs = model.evaluate(np.array([[[30.0, -30.0]]]), y, verbose=0, return_dict=True)
+        >>> round(logs["loss"], 3)
         0.0
     """
 

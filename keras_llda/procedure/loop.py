@@ -26,7 +26,7 @@ from keras_llda.procedure.resuming import Checkpointer, State
 from keras_llda.procedure.starts import choose_start
 from keras_llda.training.calibration import calibrate
 from keras_llda.training.callbacks import Validation
-from keras_llda.training.context import learn_context
+from keras_llda.training.context import ContextChoice, choose_context
 from keras_llda.training.scores import NO_SCORE, Score, best_epoch
 
 _ATTEMPTS = 3
@@ -140,25 +140,17 @@ class Training:
             self.job.scorer.calibrate([])
 
     def _with_context(self, result: Result) -> Result:
-        job, network, kind = self.job, self.job.network, "paper"
+        job, choice = self.job, ContextChoice("paper")
+        is_ordered, trains = job.orders_rows or bool(job.network.split), job.settings.epochs != 0
         if job.scorer.fits_context and math.isfinite(result.score.loss):
-            options = {
-                "ordered": job.orders_rows or network.split is not None,
-                "train": job.settings.epochs != 0,
-            }
-            kind = learn_context(network, self._folds, seed=result.plan.seed, **options)
-        score, notes = result.score, result.notes
-        if kind == "none":
-            notes = [*notes, "Context did not help held-out items, so each item is read alone."]
-        elif kind == "paper" and job.orders_rows and job.settings.epochs != 0:
-            notes = [
-                *notes,
-                "The order did not help held-out items, or they were too few, so it is not used.",
-            ]
-        if job.scorer.items_alone:  # It is the accuracy without context.
-            metrics = {name.replace("item_", "item_alone_"): v for name, v in score.metrics.items()}
-            score = score._replace(metrics=metrics)
-        return Result(dataclasses.replace(result.plan, context=kind), score, notes, result.problems)
+            choice = choose_context(job.network, self._folds, is_ordered, trains, result.plan.seed)
+        if job.orders_rows and trains and choice.kind != "learned":
+            result.notes.append(
+                "The order is not used: it did not help held-out items, or they were too few."
+            )
+        if choice.item_accuracy is not None:
+            result.score.metrics["item_accuracy"] = choice.item_accuracy
+        return result._replace(plan=dataclasses.replace(result.plan, context=choice.kind))
 
     def _new_folds(self) -> list[Validation]:
         stopping, chooses_epochs = self.job.stopping, self.state.plan.epochs is None

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from keras_llda.tables.names import listed
 UNKNOWN = -1  # the topic number of an empty label
 Name = str | int | bool
 # A topic number for each row, or a matrix of [rows, topics] that marks each row's set of them.
-Labels = np.ndarray | sparse.csr_array
+Labels: TypeAlias = np.ndarray | sparse.csr_array
 # For each column of labels, the number of rows with each spelling.
 Spellings = Mapping[str, Counter[Name]]
 

@@ -1,6 +1,7 @@
 """Decides on a validation set how a document bears on its items."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -27,6 +28,11 @@ _FEWEST_ITEM_LABELS, _FEWEST_ITEMS, _FEWEST_ORDERED_ITEMS = 30, 200, 30
 _JUDGE_ONE_IN = 4
 # Documents' labels flatter context, so its changes must mend this much more often than they harm.
 _LEAST_BENEFIT = 0.15
+
+
+class ContextChoice(NamedTuple):
+    kind: str
+    item_accuracy: float | None = None  # of held-out items in that context, if they have labels
 
 
 def learn_context(
@@ -56,23 +62,33 @@ def learn_context(
         raise InputError("Context is learned by a LogisticLDA whose items are not words.")
     if model.context is not None:
         raise InputError("This model has a learned context already.")
+    return choose_context(model, validation, ordered, train, check_seed(seed)).kind
+
+
+def choose_context(
+    model: LogisticLDA,
+    validation: Corpus | Validation | Sequence[Validation],
+    ordered: bool,
+    train: bool,
+    seed: int,
+) -> ContextChoice:
     scorer, observations = observed(model, validation)
     observations = [seen for seen in observations if "held_logits" in seen]
     if not observations:
-        return "paper"
+        return ContextChoice("paper")
     held_out = HeldOut.from_arrays(join(observations))
     if not np.isfinite(held_out.paper).all():
-        return "paper"
+        return ContextChoice("paper")
     shift = np.log(scorer.prior / scorer.shares) if scorer.uses_labels else 0.0
-    choice = _Choice(model, held_out, shift, ordered, train, check_seed(seed))
+    choice = _Choice(model, held_out, shift, ordered, train, seed)
     kind = choice.by_labels() if scorer.uses_labels else choice.without_labels()
     if kind != "paper":
         weights = choice.context.get_weights() if kind == "learned" else choice.no_context
-        use_context(model, weights, ordered, shift)
-    return kind
+        _use_context(model, weights, ordered, shift)
+    return ContextChoice(kind, choice.accuracies.get(kind))
 
 
-def use_context(
+def _use_context(
     model: LogisticLDA, weights: list[np.ndarray], ordered: bool, shift: np.ndarray | float
 ) -> None:
     """Its output is calibrated already, but for `shift`, which leads to the wanted prior."""
@@ -110,6 +126,7 @@ class _Choice:
             weight.numpy() * any(weight is kept for kept in own) for weight in self.context.weights
         ]
 
+        self.accuracies: dict[str, float] = {}  # of the items with labels
         self.present = self.corpus.weights > 0
         self.is_judge = self.corpus.item_documents % _JUDGE_ONE_IN == 0
         self._has_enough = self.present.sum() >= (
@@ -133,17 +150,21 @@ class _Choice:
         return "learned" if is_kept else "none"
 
     def _by_item_labels(self, known: np.ndarray) -> str:
-        def score(logits: np.ndarray, items: np.ndarray) -> Score:
+        def brier(logits: np.ndarray, items: np.ndarray) -> float:
             errors = softmax(logits[items], axis=1)
             errors[np.arange(len(errors)), self.corpus.item_labels[items]] -= 1
-            return Score(np.square(errors).sum(axis=1), {})
+            return np.square(errors).sum()
 
-        is_paper = score(self.paper, known).loss <= score(self.alone, known).loss
-        kind, judges = "paper" if is_paper else "none", known & self.is_judge
-        rival = score(self.paper if is_paper else self.alone, judges)
+        def accuracy(logits: np.ndarray, items: np.ndarray) -> float:
+            return float(np.mean(logits[items].argmax(axis=1) == self.corpus.item_labels[items]))
+
+        fixed = {"paper": self.paper, "none": self.alone}
+        kind = min(fixed, key=lambda name: brier(fixed[name], known))
+        self.accuracies[kind], judges = accuracy(fixed[kind], known), known & self.is_judge
 
         def is_better(logits: np.ndarray, losses: np.ndarray) -> bool:
-            return score(logits, judges).loss < rival.loss
+            self.accuracies["learned"] = accuracy(logits, judges)
+            return brier(logits, judges) < brier(fixed[kind], judges)
 
         can_train = self._can_train and judges.any() and (known & ~judges).any()
         return "learned" if can_train and self._learn(True, is_better) else kind

@@ -4,7 +4,8 @@ import pytest
 from scipy import sparse
 
 from keras_llda.common.errors import InputError
-from keras_llda.data.corpus import Corpus, LabelClashError, number_documents
+from keras_llda.data.corpus import Corpus
+from keras_llda.data.rows import LabelClashError, number_documents
 
 
 @pytest.fixture

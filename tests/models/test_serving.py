@@ -287,7 +287,10 @@ def test_the_signatures_are_as_documented(load):
     ]:
         predict, stream = (load(kind).signatures[name] for name in ("serving_default", "stream"))
         assert describe(predict.structured_input_signature[1]) == takes
-        assert describe(predict.structured_outputs) == gives
+        assert describe(predict.structured_outputs) == {
+            **gives,
+            "document_proportions": ("float32", [None, 3]),
+        }
         state = {**counts, "document_size": ("float32", [None])}
         assert describe(stream.structured_input_signature[1]) == {**takes, **state}
         assert describe(stream.structured_outputs) == {**gives, **counts}

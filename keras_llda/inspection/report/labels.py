@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 from scipy import sparse
 
-from keras_llda.analysis.scores import classification_scores, clustering_scores
+from keras_llda.analysis.scores import classification_scores, clustering_scores, label_set_scores
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inference.predictions import Predictions
 from keras_llda.inspection.report import figures
@@ -45,6 +45,10 @@ class Level:
             scores |= classification_scores(self.labels, self.topics, self.confidences)
         return scores
 
+    def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Returns every label, and whether the model gave it."""
+        return self.labels, self.right
+
     def table(self) -> sparse.csr_array:
         """Counts, [classes, topics]. Those without a prediction are left out."""
         cells = (self.labels[self.answered], self.topics[self.answered])
@@ -81,6 +85,24 @@ class Level:
         return (np.bincount(bins, confidences) / sizes)[kept], accuracies[kept], sizes[kept]
 
 
+class SetLevel(Level):
+    """Documents that may have several labels. The most probable topic is right if it is one."""
+
+    def __init__(self, results: Results, sets: tuple[np.ndarray, np.ndarray, np.ndarray]) -> None:
+        super().__init__(results, "Documents", results.corpus.labels, results.documents)
+        self.sets = sets
+        self.right = self.answered & sets[0][np.arange(len(self.topics)), self.topics]
+        self.labels = np.where(self.right, self.topics, self.labels)
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        return label_set_scores(*self.sets)
+
+    def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
+        labels, found, _ = self.sets
+        return labels.nonzero()[1], found[labels]
+
+
 def labelled_levels(results: Results) -> dict[str, Level]:
     """Returns the levels that have labels. Confusions are counted at the first."""
     corpus = results.corpus
@@ -89,6 +111,8 @@ def labelled_levels(results: Results) -> dict[str, Level]:
         "item": Level(results, "Items in context", corpus.item_labels, results.items),
         "item_alone": Level(results, "Items alone", corpus.item_labels, results.alone),
     }
+    if results.label_sets is not None:
+        levels["document"] = SetLevel(results, results.label_sets)
     return {name: level for name, level in levels.items() if len(level.labels)}
 
 
@@ -109,8 +133,9 @@ def label_figures(levels: dict[str, Level], topics: list[Topic]) -> dict[str, go
 def _accuracy(levels: dict[str, Level], class_names: list[str]) -> go.Figure:
     sizes, rates = {}, {}
     for key, level in levels.items():
-        sizes[key] = np.bincount(level.labels, minlength=len(class_names))
-        right = np.bincount(level.labels, level.right, len(class_names))
+        labels, is_right = level.outcomes()
+        sizes[key] = np.bincount(labels, minlength=len(class_names))
+        right = np.bincount(labels, is_right, len(class_names))
         rates[key] = right / np.where(sizes[key], sizes[key], np.nan)
     classes = _largest(np.sum([*sizes.values()], axis=0), MOST_CLASSES["accuracy"])
     first_rates = next(iter(rates.values()))

@@ -62,6 +62,7 @@ def render(results: Results, dates: Dates | None) -> tuple[str, dict[str, Figure
         "kind": results.kind,
         "telling": results.telling_percent,
         "group_by": short_name(results.columns.group_by or ""),
+        "split": results.columns.split,
         "total": results.corpus.num_documents,
         "topics": [topic._asdict() for topic in topics],
         "order": variables["order"],

@@ -17,6 +17,7 @@ from keras_llda.tables.names import find_column
 Record = dict[str, Any]  # a JSON object
 
 _RUNNERS_UP = 3
+_LEAST_SHOWN, _MOST_MIXED = 0.02, 12  # of a document's proportions
 # A table of fewer documents than this shows more of each.
 _FEW_DOCUMENTS = 1000
 
@@ -32,6 +33,8 @@ def shrinking_limits(results: Results) -> Iterator[Limits]:
     """Yields limits to try until the listing fits, the largest first."""
     scale = float(np.clip(_FEW_DOCUMENTS / results.corpus.num_documents, 1, 16))
     characters = 400 if results.kind == "groups" or results.has_images else 2000
+    if results.columns.split is not None:  # Whole parts, if there is room.
+        scale, characters = max(scale, 4), 800
     while scale > 2**-7:
         yield Limits(max(int(100 * scale), 1), max(int(characters * scale**0.5), 20))
         scale /= 2 if results.kind == "groups" else 2.5
@@ -42,8 +45,8 @@ class Recorder:
 
     def __init__(self, results: Results, numbers: Sequence[int]) -> None:
         self.results, self.raw = results, results.raw
-        probabilities = results.probabilities(results.corpus.subset(np.array(numbers)), "document")
-        self._probabilities = dict(zip(numbers, probabilities, strict=True))
+        self._found = results.in_full(np.array(numbers))
+        self._places = {number: place for place, number in enumerate(numbers)}
 
     def documents(self, numbers: Sequence[int], limits: Limits) -> list[Record]:
         records = [self._document(number) for number in numbers]
@@ -67,7 +70,10 @@ class Recorder:
         return {"document": number, "name": self._name(number), "item": self._item(item, limits)}
 
     def _document(self, number: int) -> Record:
-        results, probabilities = self.results, self._probabilities[number]
+        results, found, place = self.results, self._found, self._places[number]
+        assert found.probabilities is not None
+        assert found.proportions is not None
+        probabilities, proportions = found.probabilities[place], found.proportions[place]
         topic, label = int(results.documents.topics[number]), results.corpus.labels[number]
         record = {
             "number": number,
@@ -83,6 +89,12 @@ class Recorder:
         }
         if results.kind != "rows":
             record["changed"] = int(results.changed[self._range(number)].sum())
+        if results.kind != "rows" and topic != UNKNOWN:
+            record["mix"] = _percents(proportions, proportions >= _LEAST_SHOWN)[:_MOST_MIXED]
+        if found.label_sets is not None:
+            record["topics"] = _percents(probabilities, found.label_sets[place])
+        if results.corpus.label_sets is not None and label != UNKNOWN:
+            record["labels"] = [*map(self._label, results.corpus.label_sets[[number]].indices)]
         return record
 
     def _name(self, number: int) -> str:
@@ -140,6 +152,12 @@ class Recorder:
 
 def _percent(probability: float) -> int:
     return round(100 * probability)
+
+
+def _percents(values: np.ndarray, is_shown: np.ndarray) -> list[tuple[int, int]]:
+    """Returns topics with their values, the largest first."""
+    order = np.argsort(-values, kind="stable")
+    return [(int(topic), _percent(values[topic])) for topic in order[is_shown[order]]]
 
 
 def _opening(text: str, length: int) -> str:

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from keras_llda.analysis.evaluation import coherences, read_labelled
+from keras_llda.analysis.evaluation import coherences, compare_label_sets, read_labelled
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.data.corpus import UNKNOWN, Corpus
-from keras_llda.inference.predictions import predict
+from keras_llda.inference.predictions import Predictions, predict
 from keras_llda.inference.running import run
 from keras_llda.inference.tables import TableReader
 from keras_llda.layers.base import Tensors
@@ -42,7 +42,7 @@ class Results:
         self._network, self.frame, self.columns = network, frame, columns
         self.has_images = columns.image is not None
         self.kind: Kind = "words" if columns.items_are_words else "rows"
-        if columns.group_by is not None:
+        if columns.has_groups:
             self.kind = "groups"
         self.topic_table = topics
         self.num_topics = len(self.topic_table.merged_names)
@@ -58,6 +58,20 @@ class Results:
     def probabilities(self, corpus: Corpus, kind: str) -> np.ndarray:
         """Every topic's probability under one of the `Beliefs`, for some prepared documents."""
         return run(self._network, corpus, _probabilities, kind)[kind]
+
+    def in_full(self, documents: np.ndarray) -> Predictions:
+        """Every topic's probability and proportion, for some of the documents."""
+        corpus = self.corpus.subset(documents)
+        return predict(self._network, corpus, distribution=True, proportions=True)
+
+    @cached_property
+    def label_sets(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """As `compare_label_sets`, where labels that name topics may be several a document."""
+        has_sets = self._network.has_label_sets or self.corpus.label_sets is not None
+        if not (has_sets and self.labels_are_topics and (self.corpus.labels != UNKNOWN).any()):
+            return None
+        found = predict(self._network, self.corpus, distribution=True)
+        return compare_label_sets(self.corpus, found, len(self.classes))
 
     def words(self, items: np.ndarray) -> np.ndarray:
         """Spells the items at these positions, where the items are words."""
@@ -95,7 +109,7 @@ class Results:
     @property
     def row_topics(self) -> np.ndarray:
         """The topic of each row of the table, in the table's order."""
-        if self.kind != "groups":
+        if self.columns.group_by is None:
             return self.documents.topics
         return self.items.topics[np.argsort(self.corpus.rows)]
 

@@ -62,11 +62,17 @@ function opening(text) {
   return text.length > PREVIEW_LENGTH ? `${text.slice(0, PREVIEW_LENGTH).trimEnd()}…` : text;
 }
 
+const topicsOf = (entry) => (entry.topics?.length ? entry.topics : [[entry.topic, entry.percent]]);
+
+function labelsOf({ label, labels = [label] }) {
+  return label !== null && captioned(labels.length > 1 ? "labels" : "label", labels.map(labelChip));
+}
+
 function documentEntry(entry, preview = !hasPictures && opening(textOf(entry))) {
   const facts = [
     documentLink(entry.number, entry.name),
-    belief(entry.topic, entry.percent),
-    entry.label !== null && captioned("label", labelChip(entry.label)),
+    topicsOf(entry).map(([topic, percent]) => belief(topic, percent)),
+    labelsOf(entry),
     data.kind === "groups" && muted(counted(entry.size, "item")),
   ];
   const text = preview && element("p", { dir: "auto" }, preview);
@@ -162,6 +168,32 @@ function wordCards(entry) {
   ];
 }
 
+function mixCard({ mix }) {
+  const segments = mix.map(([topic, percent]) =>
+    element("span", {
+      style: `width: ${percent}%; background: ${data.topics[topic].colour}`,
+      title: `${topicName(topic)}: ${percent}%`,
+    }),
+  );
+  const legend = element("div.line", {}, mix.map(([topic, percent]) => belief(topic, percent)));
+  return card("Mix of topics", "The share of the document that each topic has.", element("div.mix", {}, segments), legend);
+}
+
+/** A split text, with each part in its topic's colour. */
+function partsCard(entry) {
+  const parts = itemsOf(entry).map(({ text, topic, percent }) => {
+    if (topic === NO_TOPIC) return [text, " "];
+    const { tag, colour } = data.topics[topic];
+    const style = `background: color-mix(in srgb, ${colour} ${20 + 0.6 * percent}%, white)`;
+    return [element("span", { style, title: `${topicName(topic)}: ${percent}%`, "data-tag": tag }, text), " "];
+  });
+  const hint = [
+    "The colour is stronger where the model is surer.",
+    isCut(entry) && ` An even sample of ${number(entry.items.length)} of the ${number(entry.size)} ${data.split} is shown.`,
+  ];
+  return card("Text", hint, element("div.passage", { dir: "auto" }, parts));
+}
+
 function itemCard(entry) {
   const hint = [
     `Context changed the topic of ${number(entry.changed)} of ${counted(entry.size, "item")}.`,
@@ -182,15 +214,20 @@ function rowCard(entry) {
 function documentView(key) {
   const entry = documents.get(Number(key));
   if (!entry) return [element("p.note", {}, "This report does not list that document.")];
+  const found = topicsOf(entry);
+  const judged = ([topic, percent]) => belief(topic, percent, entry.labels?.includes(topic) ? topic : entry.label);
+  const others = entry.others.filter(([other]) => !found.some(([topic]) => topic === other));
   const facts = element(
     "div.line",
     {},
-    captioned("topic", belief(entry.topic, entry.percent, entry.label)),
-    entry.others.map(([topic, percent]) => captioned("or", belief(topic, percent))),
-    entry.label !== null && captioned("label", labelChip(entry.label)),
+    captioned(found.length > 1 ? "topics" : "topic", found.map(judged)),
+    others.map(([topic, percent]) => captioned(entry.topics ? "not" : "or", belief(topic, percent))),
+    labelsOf(entry),
   );
   return [
     card([data.group_by && muted(data.group_by, " "), element("bdi", {}, entry.name)], "", facts),
+    entry.mix && mixCard(entry),
+    data.split && partsCard(entry),
     data.kind === "words" && wordCards(entry),
     data.kind === "groups" && itemCard(entry),
     data.kind === "rows" && rowCard(entry),
