@@ -45,3 +45,45 @@ def few_labels(frame, each=2):
     """Keeps the labels of `each` authors a topic."""
     authors = frame.drop_duplicates("author").groupby("label").head(each)["author"]
     return frame.assign(label=frame["label"].where(frame["author"].isin(authors)))
+
+
+def texts_of(topics, length=5, signal=0.6, seed=0):
+    """A text for each of `topics`, whose words are that topic's with probability `signal`."""
+    rng = np.random.default_rng(seed)
+    everything = [word for name in (*sorted(set(topics)), "any") for word in words_of(name)]
+    own = np.array([rng.choice(words_of(topic), length) for topic in topics])
+    words = np.where(rng.random(own.shape) < signal, own, rng.choice(everything, own.shape))
+    return [" ".join(text) for text in words]
+
+
+def cycles(documents=80, items=6, signal=0.35, seed=0):
+    """Topics follow each other in a fixed cycle, from a random start, so only order helps."""
+    starts = np.random.default_rng(seed).integers(3, size=documents)
+    author, position = np.divmod(np.arange(documents * items), items)
+    topics = np.array(NAMES)[(starts[author] + position) % 3].tolist()
+    text = texts_of(topics, signal=signal, seed=seed)
+    return pd.DataFrame(
+        {"author": author, "position": position, "text": text, "item_label": topics}
+    )
+
+
+def essays(count=40, sentences=60, seed=0):
+    """Texts of runs of sentences on two of four topics, and each one's true proportions."""
+    rng, texts, shares = np.random.default_rng(seed), [], np.zeros((count, 4))
+    for number in range(count):
+        pair, first = rng.choice(4, 2, replace=False), rng.integers(15, sentences - 15)
+        shares[number, pair] = first / sentences, 1 - first / sentences
+        topics = np.repeat(np.array(NAMES)[pair], [first, sentences - first]).tolist()
+        parts = texts_of(topics, length=8, signal=0.9, seed=seed * count + number)
+        texts.append(" ".join(f"{part.capitalize()}." for part in parts))
+    return pd.DataFrame({"text": texts}), shares
+
+
+def tagged(count=240, seed=0):
+    """Each text has one to three labels, two words for each of them, and three of none."""
+    rng, rows = np.random.default_rng(seed), []
+    for _ in range(count):
+        labels = sorted(rng.choice(NAMES[:5], rng.integers(1, 4), replace=False).tolist())
+        words = [rng.choice(words_of(name, 4)) for name in (*labels, *labels, *["any"] * 3)]
+        rows.append((" ".join(rng.permutation(words)), labels))
+    return pd.DataFrame(rows, columns=["text", "labels"])

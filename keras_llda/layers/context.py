@@ -87,8 +87,8 @@ class LearnedContext(Float32Layer):
         self.num_topics, self.ordered = check_count("num_topics", num_topics, least=2), ordered
         self.log_scale = self.add_weight(name="log_scale", shape=(), initializer="zeros")
         self.offsets = self.add_statistic("offsets", (num_topics,), "zeros")
-        self.bias = _Bias(num_topics, sides=2 if ordered else 0)
-        self.stream_bias = _Bias(num_topics, sides=1) if ordered else None
+        self.bias = _Bias(num_topics, sides=2 if ordered else 0, name="bias")
+        self.stream_bias = _Bias(num_topics, sides=1, name="stream_bias") if ordered else None
         self.built = True
 
     def own_logits(self, logits: tf.Tensor) -> tf.Tensor:
