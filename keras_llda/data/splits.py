@@ -18,7 +18,7 @@ _FOLDS = 5
 
 
 def label_folds(
-    corpus: "Corpus", seed: int, families: np.ndarray | None = None
+    corpus: "Corpus", seed: int, families: np.ndarray | None = None, enough: int | None = None
 ) -> list[np.ndarray]:
     """Returns folds of labelled documents, or none if they would mislead."""
     documents = originals(np.flatnonzero(corpus.supervised & (corpus.masses > 0)), families)
@@ -28,7 +28,7 @@ def label_folds(
     # A few documents that leave out many classes would favour a model that ignores those.
     if held_out < min(0.8 * len(documents), _ENOUGH / 8):
         return []
-    return folds[: math.ceil(_ENOUGH * num_folds / max(held_out, 1))]
+    return folds[: math.ceil((enough or _ENOUGH) * num_folds / max(held_out, 1))]
 
 
 def completion_folds(

@@ -50,12 +50,12 @@ class _Bias(Float32Layer):
 class LearnedContext(Float32Layer):
     """Gives each item's logits in a context whose weights are learned. It generalises Eq. 16.
 
-        g_dn = s f(x_dn) + b,   q_dn = softmax(g_dn)
+        g_dn = S f(x_dn) + b,   q_dn = softmax(g_dn)
         p̂_dn = softmax(g_dn + c + W ψ(½ + Σ_{m≠n} w_dm q_dm) + Σ_j U_j q_d,n+j + V position_n)
 
-    W and each U_j are a multiple of the identity plus a matrix, so that a penalty on the matrix
-    leaves "an item is like its neighbours". It starts from W = I and U = V = 0, which is close to
-    the paper. Beyond 128 topics there are only the multiples.
+    S, W and each U_j are a multiple of the identity plus a matrix, so that a penalty on the matrix
+    leaves "an item is like its neighbours". It starts from S = W = I and U = V = 0, which is close
+    to the paper. Beyond 128 topics there are only the multiples.
 
     Pass it to `LogisticLDA` to train it with the encoder, on item labels. An encoder that can
     memorise its training set makes context look useless, so `keras_llda.learn_context` trains it
@@ -87,13 +87,21 @@ class LearnedContext(Float32Layer):
         self.num_topics, self.ordered = check_count("num_topics", num_topics, least=2), ordered
         self.log_scale = self.add_weight(name="log_scale", shape=(), initializer="zeros")
         self.offsets = self.add_statistic("offsets", (num_topics,), "zeros")
+        self.mixing = None
+        if num_topics <= MOST_TOPICS_TO_MIX:
+            shape = num_topics, num_topics
+            self.mixing = self.add_weight(name="mixing", shape=shape, initializer="zeros")
         self.bias = _Bias(num_topics, sides=2 if ordered else 0, name="bias")
         self.stream_bias = _Bias(num_topics, sides=1, name="stream_bias") if ordered else None
         self.built = True
 
     def own_logits(self, logits: tf.Tensor) -> tf.Tensor:
         """g."""
-        return tf.exp(self.log_scale.value) * logits + self.offsets.value
+        own = tf.exp(self.log_scale.value) * logits + self.offsets.value
+        if self.mixing is None:
+            return own
+        centred = logits - tf.reduce_mean(logits, axis=-1, keepdims=True)
+        return own + tf.matmul(centred, self.mixing.value)
 
     def own_beliefs(self, logits: tf.Tensor) -> tf.Tensor:
         """q."""

@@ -1,11 +1,13 @@
 """Decides on a validation set how a document bears on its items."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, softmax
+from scipy.optimize import minimize_scalar
+from scipy.special import softmax
+from sklearn.preprocessing import normalize
 
 from keras_llda.common.checks import check_seed
 from keras_llda.common.errors import InputError
@@ -27,7 +29,10 @@ _FEWEST_ITEM_LABELS, _FEWEST_ITEMS, _FEWEST_ORDERED_ITEMS = 30, 200, 30
 # One document in so many judges the context, before it is trained on all.
 _JUDGE_ONE_IN = 4
 # Documents' labels flatter context, so its changes must mend this much more often than they harm.
-_LEAST_BENEFIT = 0.15
+_LEAST_BENEFIT = 0.3
+# Documents are of one topic if their context gains this share of the most that it can, ln K.
+_PURE = 0.5
+_PURITIES = 0.2, 0.35, 0.5, 0.65, 0.8, 0.95
 
 
 class ContextChoice(NamedTuple):
@@ -83,18 +88,15 @@ def choose_context(
     choice = _Choice(model, held_out, shift, ordered, train, seed)
     kind = choice.by_labels() if scorer.uses_labels else choice.without_labels()
     if kind != "paper":
-        weights = choice.context.get_weights() if kind == "learned" else choice.no_context
-        _use_context(model, weights, ordered, shift)
+        _use_context(model, choice.context if kind == "learned" else choice.no_context, shift)
     return ContextChoice(kind, choice.accuracies.get(kind))
 
 
-def _use_context(
-    model: LogisticLDA, weights: list[np.ndarray], ordered: bool, shift: np.ndarray | float
-) -> None:
+def _use_context(model: LogisticLDA, fitted: LearnedContext, shift: np.ndarray | float) -> None:
     """Its output is calibrated already, but for `shift`, which leads to the wanted prior."""
     with model._own_scope():
-        context = LearnedContext(model.num_topics, ordered)
-    context.set_weights(weights)
+        context = LearnedContext(model.num_topics, fitted.ordered)
+    context.set_weights(fitted.get_weights())
     model._replace_layer("context", context)
     scales, offsets = model.calibration.get_weights()[:2]
     scales[_ITEM], offsets[_ITEM] = 1, shift
@@ -119,12 +121,11 @@ class _Choice:
         self.alone = scales[_ALONE] * self.corpus.items + offsets[_ALONE] - shift
 
         self.context = LearnedContext(model.num_topics, ordered)
-        self.context.log_scale.assign(np.log(scales[_ALONE]))
-        self.context.offsets.assign(offsets[_ALONE] - shift)
-        own = self.context.log_scale, self.context.offsets
-        self.no_context = [
-            weight.numpy() * any(weight is kept for kept in own) for weight in self.context.weights
-        ]
+        self.no_context = LearnedContext(model.num_topics)
+        self.no_context.bias.strengths.assign([0.0])
+        for context in (self.context, self.no_context):
+            context.log_scale.assign(np.log(scales[_ALONE]))
+            context.offsets.assign(offsets[_ALONE] - shift)
 
         self.accuracies: dict[str, float] = {}  # of the items with labels
         self.present = self.corpus.weights > 0
@@ -141,13 +142,19 @@ class _Choice:
         return self._by_document_labels()
 
     def without_labels(self) -> str:
-        """Eq. 16 has no such likelihood, but the learned context starts from nearly that."""
+        """Eq. 16 has no such likelihood. It stays where documents prove to be of one topic."""
         if not (self._can_train and self._has_enough):
             return "paper"
-        is_kept = self._learn(
-            False, lambda _, losses: losses[self.is_judge & self.present].sum() < 0
-        )
-        return "learned" if is_kept else "none"
+        kind = "none"
+
+        def is_better(logits: np.ndarray, losses: np.ndarray) -> bool:
+            nonlocal kind
+            gain = -losses[self.is_judge & self.present].mean()
+            if not self.ordered and gain > _PURE * math.log(logits.shape[1]):
+                kind = "paper"
+            return gain > 0 and kind != "paper"
+
+        return "learned" if self._learn(False, is_better) else kind
 
     def _by_item_labels(self, known: np.ndarray) -> str:
         def brier(logits: np.ndarray, items: np.ndarray) -> float:
@@ -210,22 +217,27 @@ def _likely_topics(alone: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
         p(y | x) = ρ softmax(s · logits)_y + (1 − ρ) π_y
 
-    Items that are sure of themselves and still differ from their document show that ρ is low.
+    Items that are sure of themselves and still differ from their document show that ρ is low. That
+    is weak evidence, so the result is a mean over ρ's posterior, with the best s for each ρ.
     """
     rows = np.arange(len(labels))
     shares = (np.bincount(labels, minlength=alone.shape[1]) + 1) / (len(labels) + alone.shape[1])
-    evidence = alone - np.log(shares)
+    log_shares = np.log(shares, dtype=np.float32)
+    evidence = alone.astype(np.float32) - log_shares
 
-    def joint(parameters: np.ndarray) -> np.ndarray:
-        scale, purity = np.exp(parameters[0]), expit(parameters[1])
-        own = softmax(scale * evidence + np.log(shares), axis=1)
-        found = own * (1 - purity) * shares[labels, None]
+    def joint(log_scale: float, purity: float) -> np.ndarray:
+        own = softmax(math.exp(log_scale) * evidence + log_shares, axis=1)
+        found = own * (1 - purity) * shares[labels, None].astype(np.float32)
         found[rows, labels] += purity * own[rows, labels]
         return found
 
-    def cost(parameters: np.ndarray) -> float:
-        prior = np.square((parameters - [0, 2]) / [1, 2]).sum() / 2
-        return (prior - np.log(joint(parameters).sum(axis=1)).sum()) / len(labels)
+    def cost(log_scale: float, purity: float) -> float:
+        return -np.log(joint(log_scale, purity).sum(axis=1)).sum(dtype=float)
 
-    best = joint(minimize(cost, [0, 2], bounds=[(-1, 4), (-4, 5)], options={"ftol": 1e-5}).x)
-    return best / best.sum(axis=1, keepdims=True)
+    options = {"xatol": 0.03}
+    fits = [minimize_scalar(cost, bounds=(-1, 3), args=(p,), options=options) for p in _PURITIES]
+    posterior = softmax([-fit.fun for fit in fits])
+    return sum(
+        weight * normalize(joint(fit.x, purity), "l1")
+        for weight, fit, purity in zip(posterior, fits, _PURITIES, strict=True)
+    )

@@ -1,6 +1,7 @@
 """Trains a `LearnedContext` with `model.fit`, on documents whose items are fixed logits."""
 
 import itertools
+import math
 import weakref
 from collections.abc import Iterator
 
@@ -22,6 +23,10 @@ _DOCUMENTS_A_BATCH, _ITEMS_A_BATCH = 256, 1024
 _MIXING_SPREAD, _UNLABELLED_MIXING_SPREAD, _SPREAD = 0.3, 0.05, 1.0
 # The items of a larger document share their context, so they tell no more of W than this many.
 _ITEMS_A_DOCUMENT = 10
+# Without labels, vague items in a strong context are nearly as likely as clear ones in a weak one.
+# The second does less harm if it is wrong, so each unit of ln s earns this many nats an item.
+_SHARPNESS_REWARD = 0.015
+_LEAST_SCALE = 2.0  # of s, likewise: the scale that labels usually ask for
 _CELLS_FOR_USAGE = 2**14
 
 
@@ -44,6 +49,10 @@ class ContextModel(DistributedModel):
         logits = held_out.items[held_out.weights > 0]
         self._typical_logits = tf.constant(logits[:: 1 + logits.size // _CELLS_FOR_USAGE])
         self._counted = held_out.weights * (held_out.item_labels >= 0 if by_labels else 1)
+        if not by_labels:
+            context.log_scale.constraint = lambda value: tf.maximum(value, math.log(_LEAST_SCALE))
+        if context.mixing is not None:  # Without labels, it would change what the topics mean.
+            context.mixing.trainable = by_labels
         schedule = keras.optimizers.schedules.CosineDecay(_LEARNING_RATE, _STEPS)
         self.compile(keras.optimizers.Adam(schedule), steps_per_execution=_STEPS, jit_compile=False)
         self.optimizer.build(self.trainable_variables)
@@ -67,6 +76,8 @@ class ContextModel(DistributedModel):
         losses += self.context.stream_losses(logits, weights, y_pred)
         # Not the batch's own mean, or the items of short documents would count for more.
         mean = tf.reduce_sum(losses * weights) / self._mean_weight
+        if not self.by_labels:
+            mean -= _SHARPNESS_REWARD * self.context.log_scale.value
         return mean + self._penalty() / self._counted.sum()
 
     def train(self, documents: np.ndarray, seed: int) -> None:
@@ -104,7 +115,8 @@ class ContextModel(DistributedModel):
         spread = _MIXING_SPREAD if self.by_labels else _UNLABELLED_MIXING_SPREAD
         per_document = self._counted.sum() / self._held_out.num_documents
         redundancy = max(per_document / _ITEMS_A_DOCUMENT, 1) ** 2
-        squares = []
+        own = self.context.mixing
+        squares = [] if own is None else [tf.nn.l2_loss(own.value / spread)]
         for bias in filter(None, [self.context.bias, self.context.stream_bias]):
             squares.append(tf.nn.l2_loss(bias.offsets.value / _SPREAD))
             if bias.positions is not None:

@@ -15,7 +15,7 @@ from keras_llda.ops.evidence import Evidence
 # Of one validation set, it keeps so many items × topics, and at least so many items.
 _MOST_CELLS, _FEWEST_ITEMS = 2**18, 2000
 # Large documents are cut short, to make room for this many.
-FEWEST_DOCUMENTS = 20
+_FEWEST_DOCUMENTS = 20
 
 
 class HeldOut(NamedTuple):
@@ -36,6 +36,10 @@ class HeldOut(NamedTuple):
         return cls(corpus, seen["held_paper"])
 
 
+def is_small(corpus: Corpus) -> bool:
+    return corpus.num_documents < _FEWEST_DOCUMENTS or len(corpus.weights) < _FEWEST_ITEMS / 2
+
+
 def observe_items(model: LogisticLDA, corpus: Corpus, seed: int) -> Arrays:
     """Returns nothing if no document of the prepared corpus has several items."""
     most = max(_MOST_CELLS // model.num_topics, _FEWEST_ITEMS)
@@ -44,8 +48,8 @@ def observe_items(model: LogisticLDA, corpus: Corpus, seed: int) -> Arrays:
         return {}
     documents = np.random.default_rng(seed).permutation(documents)
     sizes = corpus.sizes[documents]
-    if sizes[:FEWEST_DOCUMENTS].sum() > most:
-        sizes = np.minimum(sizes, most // len(sizes[:FEWEST_DOCUMENTS]))
+    if sizes[:_FEWEST_DOCUMENTS].sum() > most:
+        sizes = np.minimum(sizes, most // len(sizes[:_FEWEST_DOCUMENTS]))
     fits = np.cumsum(sizes) <= most
     documents, sizes = documents[fits], sizes[fits]
     offsets = np.cumsum([0, *sizes])

@@ -17,7 +17,7 @@ from keras_llda.ops.beliefs import Beliefs
 from keras_llda.ops.evidence import Evidence
 from keras_llda.training.agreement import SCALES, best_agreement, calibrate_alone
 from keras_llda.training.excerpts import EvidenceFitter
-from keras_llda.training.held_out import FEWEST_DOCUMENTS, observe_items
+from keras_llda.training.held_out import is_small, observe_items
 from keras_llda.training.scaling import Calibrated, fit_calibration
 from keras_llda.training.scores import NO_SCORE, Score
 
@@ -29,6 +29,8 @@ NOTHING_TO_SCORE = (
 _USUAL_SCALES = {"document": 3.2, "item": 1.0, "item_alone": 2.0}
 _MOST_ITEM_CELLS = 400_000
 _FEWEST_TO_DOUBT = 20
+# A context has many more weights to learn from item labels than a calibration has.
+_DOCUMENTS_FOR_CONTEXT = 1600
 _NEAR_GUESSING = 0.95
 _STRAY_SHARE = 0.1
 _FEW_ITEMS, _DRAWS = 4, 4
@@ -60,8 +62,10 @@ class Scorer:
 
     def folds(self, families: np.ndarray | None) -> list[np.ndarray]:
         """Chooses the documents to score. `families` has a number that copies share."""
-        choose = splits.label_folds if self.uses_labels else splits.completion_folds
-        return choose(self.whole, self.seed, families)
+        if not self.uses_labels:
+            return splits.completion_folds(self.whole, self.seed, families)
+        enough = _DOCUMENTS_FOR_CONTEXT if self.items_alone and self.fits_context else None
+        return splits.label_folds(self.whole, self.seed, families, enough)
 
     def observe(self, validation: Corpus, logs: Mapping[str, float]) -> Arrays:
         """Returns all that `score` and `calibrate` need of the model as it is now."""
@@ -70,8 +74,8 @@ class Scorer:
             seen |= self._evidence.observe(validation, self.uses_labels)
         if self.fits_context:
             # A few documents cannot show what is usual, and without labels none can be memorised.
-            are_few = not self.uses_labels and validation.num_documents < FEWEST_DOCUMENTS
-            seen |= observe_items(self.model, self.whole if are_few else validation, self.seed)
+            takes_all = not self.uses_labels and is_small(validation)
+            seen |= observe_items(self.model, self.whole if takes_all else validation, self.seed)
         return seen
 
     def observe_beliefs(self, corpus: Corpus, logs: Mapping[str, float]) -> Arrays:

@@ -22,6 +22,8 @@ def random_context(rng, ordered=True):
 def by_hand(layer, logits):
     """For one document without padding."""
     own = np.exp(layer.log_scale.numpy()) * logits + layer.offsets.numpy()
+    if layer.mixing is not None:
+        own += (logits - logits.mean(axis=1, keepdims=True)) @ layer.mixing.numpy()
     beliefs, bias, count = softmax(own, axis=1), layer.bias, len(logits)
     matrices = bias.strengths.numpy()[:, None, None] * np.eye(3)
     matrices = matrices + (0 if bias.mixing is None else bias.mixing.numpy())

@@ -76,7 +76,8 @@ def test_a_known_sequence_is_learned_by_model_fit(model):
     found = model.predict_items(test)
     assert (found["predicted_topic"] == found["item_label"]).mean() > 0.93
     assert model.predict(test)["author"].tolist() == test["author"].unique().tolist()
-    assert len(model.predict_items(["aabirds abbirds"])) == 1
+    with pytest.warns(TopicWarning, match="a document of its own"):
+        assert model.predict_items(["aabirds abbirds"])["predicted_topic"].tolist() == ["birds"]
 
 
 @pytest.mark.slow
