@@ -44,7 +44,7 @@ plugins:
               - "!^(build|call|compute_metrics|on_.*|make_.*_function|.*_config)$"
               - "!^(.*step|.*_epoch|add_statistic|check_.*|get_settings|set_parameters|train_on_batch)$"
               - "!^(.*features|masses|most_items|preprocess|supervised)$"
-              - "!^(copies|defaults_with.*|from_json|has_texts|label_counts|raw|sums_repeated_rows)$"
+              - "!^(copies|defaults_with.*|from_json|has_texts|.*label_counts|label_rates|targets|raw|sums_repeated_rows)$"
             inherited_members: true
             members_order: __all__
             merge_init_into_class: true
@@ -62,12 +62,17 @@ nav:
       - Your data: data.md
       - Words and languages: words.md
       - Few labels or none: steering.md
+      - Learned context: context.md
+      - Order: order.md
+      - Long texts and passages: passages.md
+      - Several labels a document: several-labels.md
       - Images and pretrained encoders: images.md
       - TensorFlow Datasets and tf.data: datasets.md
       - Settings and tuning: settings.md
       - Classic LDA and intervals: classic-lda.md
   - Look:
       - Reading the results: results.md
+      - Proportions: proportions.md
       - The report: report.md
       - TensorBoard: tensorboard.md
   - Deploy:

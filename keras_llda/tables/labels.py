@@ -26,6 +26,7 @@ Spellings = Mapping[str, Counter[Name]]
 # A list of texts, as pandas, NumPy or JSON writes it into a text file.
 _QUOTED = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""")
 _WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED.pattern})[,\s]*)*\]")
+_WRITTEN_NUMBERS = re.compile(r"\[\s*(?:-?\d+\b[,\s]*)*\]")
 
 # What a word processor makes of quotes and hyphens.
 TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---")
@@ -112,10 +113,12 @@ def read_label_lists(cells: pd.Series, separator: str | None = None) -> Cells:
 
 def _has_lists(cells: pd.Series) -> bool:
     is_plain = cells.dtype != object and not isinstance(cells.dtype, pd.ArrowDtype)
-    return any(
-        _WRITTEN_LIST.fullmatch(cell.strip()) if isinstance(cell, str) else _is_list(cell)
-        for cell in (cells.unique() if is_plain else cells)
-    )
+    values = cells.dropna().unique() if is_plain else cells.dropna()
+    texts = {cell.strip() for cell in values if isinstance(cell, str)} - {""}
+    if any(map(_is_list, values)) or any(map(_WRITTEN_LIST.fullmatch, texts)):
+        return True
+    # Beside "(2, 5]", the text "[0, 2]" is an interval.
+    return bool(texts) and all(map(_WRITTEN_NUMBERS.fullmatch, texts))
 
 
 def _is_list(cell: object) -> bool:
@@ -131,9 +134,11 @@ def _as_list(cell: Any, separator: str | None) -> list:
             return [*map(_unquoted, _QUOTED.findall(text))]
         except (SyntaxError, ValueError) as error:
             raise InputError(f"This list of labels cannot be read: {text!r:.80}") from error
+    if _WRITTEN_NUMBERS.fullmatch(text):
+        return re.findall(r"-?\d+", text)
     if separator is None:
         return [cell]
-    is_bracketed = re.fullmatch(r"\[[^\[\]]*\]", text)  # such as a list of numbers
+    is_bracketed = re.fullmatch(r"\[[^\[\]]*\]", text)
     return [label.strip() for label in (text[1:-1] if is_bracketed else text).split(separator)]
 
 

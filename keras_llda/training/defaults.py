@@ -19,6 +19,8 @@ from keras_llda.text.vocabulary import normalize_words
 
 # Enough steps in an epoch to learn from, however small the corpus.
 _FEWEST_STEPS = 20
+# For vectors. A sharp discriminant tells which label leads, and not which others are there too.
+_LABEL_SET_SMOOTHING = 16.0
 _LONG_ITEM = 300  # characters
 # An item that is its own context would only talk itself into certainty.
 _LONE_ITEMS = Defaults(smoothing=0.5, concentration=0.25, iterations=0)
@@ -73,6 +75,9 @@ def make_plan(
         usual = encoder.defaults_with_labels if has_context else _LONE_ITEMS
     elif items_alone:  # Further rounds would give a long text to its commonest topic.
         usual = usual._replace(iterations=0)
+
+    if objective is LabelSets and not corpus.raw.has_texts:
+        usual = usual._replace(smoothing=_LABEL_SET_SMOOTHING)
 
     # A sparse optimiser needs a sparse table, and weights that are nearly right already.
     optimizer, learning_rate = "row_adagrad", objective.default_learning_rate

@@ -39,8 +39,10 @@ def test_lists_as_people_write_them(cells, separator):
     assert read.numbers(classes.numbers).toarray().tolist() == [[1, 1], [0, 0], [0, 0], [0, 1]]
 
 
-def test_a_label_in_brackets_is_one_label():
-    assert read_label_lists(pd.Series(["[1, 2]", "[draft]"])).spellings == ["[1, 2]", "[draft]"]
+def test_numbers_in_brackets_are_a_list_unless_other_cells_are_not():
+    assert read_label_lists(pd.Series(["[1, 2]", "", "[2 30]"])).spellings == ["1", "2", "30"]
+    for cells in (["[0, 2]", "(2, 5]"], ["[draft]", "[1]"]):
+        assert read_label_lists(pd.Series(cells)).spellings == cells
 
 
 def test_a_document_has_the_labels_of_all_its_rows():
@@ -84,6 +86,11 @@ def test_known_label_sets_and_the_words_that_carry_them(model):
     assert (words["word"].str[2:] == words["predicted_topic"]).mean() > 0.95
     assert words["text_row"].nunique() > 0.5 * len(test)
     assert model.predict(["unheard"])["predicted_topics"].tolist() == [[]]
+
+
+@pytest.mark.slow
+def test_tuning_draws_only_settings_that_apply():
+    assert TopicModel().tune(tagged(80), trials=3, **COLUMNS).score(tagged(seed=1)) > 0.9
 
 
 @pytest.mark.slow

@@ -33,12 +33,46 @@ def posts(authors: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["author", "body", "community", "topic", "date"])
 
 
+def chats(count: int, seed: int) -> pd.DataFrame:
+    """Four turns a chat. The last two say the same, so only their order tells them apart."""
+    rng, rows = np.random.default_rng(seed), []
+    for chat in range(count):
+        subject = str(rng.choice(list(WORDS)))
+        question = " ".join(rng.choice(WORDS[subject].split(), 3))
+        turns = {"greeting": "hello there", subject: question, "consent": "okay", "goodbye": "okay"}
+        rows += [(chat, turn, text, act) for turn, (act, text) in enumerate(turns.items(), start=1)]
+    return pd.DataFrame(rows, columns=["chat", "turn", "text", "act"])
+
+
+def newsletters(count: int, seed: int) -> pd.DataFrame:
+    """Long texts, each of three runs of sentences on one subject."""
+    rng, texts = np.random.default_rng(seed), []
+    for _ in range(count):
+        subjects = np.repeat(rng.choice(list(WORDS), 3), rng.integers(20, 50, 3))
+        sentences = [" ".join(rng.choice(WORDS[name].split(), 6)) for name in subjects]
+        texts.append(" ".join(f"{sentence.capitalize()}." for sentence in sentences))
+    return pd.DataFrame({"issue": range(1, count + 1), "body": texts})
+
+
+def notes(count: int, seed: int) -> pd.DataFrame:
+    """Short texts with one or two tags."""
+    rng, rows = np.random.default_rng(seed), []
+    for _ in range(count):
+        tags = sorted(rng.choice(list(WORDS), rng.integers(1, 3), replace=False))
+        words = [rng.choice(WORDS[tag].split()[:6]) for tag in tags]
+        rows.append((f"about {' and '.join(words)}", ";".join(tags)))
+    return pd.DataFrame(rows, columns=["body", "tags"])
+
+
 def write_files(folder: Path) -> None:
     for name, table in (("posts", posts(60, seed=0)), ("new", posts(15, seed=1))):
         table.to_csv(folder / f"{name}.csv", index=False)
         (folder / name).mkdir()
         for part in range(2):
             table[part::2].to_parquet(folder / name / f"part-{part}.parquet", index=False)
+
+    for make, count in ((chats, 80), (newsletters, 30), (notes, 150)):
+        make(count, seed=0).to_csv(folder / f"{make.__name__}.csv", index=False)
 
     pins = boards(each=6).rename(columns={"label": "category"})
     pins.to_parquet(folder / "pins.parquet")

@@ -47,6 +47,19 @@ FOLDERS = {
     "sentences": ({"encoder": "bert"}, {"text": "text", **GROUPED}),
     "images": ({"encoder": "dino"}, {"image": "image", **GROUPED}),
 }
+# Kinds that format 1 lacks.
+LATER_FOLDERS = {
+    "ordered": (
+        {},
+        {"text": "text", "group_by": "author", "order_by": "place", "item_label": "turn"},
+    ),
+    "parts": ({"num_topics": 3, "split": "sentences"}, {"text": "story"}),
+    "tags": ({}, {"text": "text", "label": "tags", "label_separator": ";"}),
+    "grouped-tags": (
+        {},
+        {"text": "text", "group_by": "author", "label": "tags", "label_separator": ";"},
+    ),
+}
 KERAS_FILES = ("online", "variational", "discriminative", "em", "gibbs")
 RESUMED = {"objective": "online", "epochs": 2}, {"text": "text", **GROUPED}
 
@@ -57,7 +70,14 @@ def table(seed):
         own = frame["label"] == ("birds", "cars", "food")[position % 3]
         frame.loc[own & (frame.index % 3 == position // 3), "text"] += " " + text
     photos = boards(seed=seed)["image"]
-    return frame.assign(image=photos[: len(frame)].tolist())
+    place = frame.groupby("author").cumcount()
+    return frame.assign(
+        image=photos[: len(frame)].tolist(),
+        place=-place,
+        turn=place.map(["first", "second", "third"].__getitem__),
+        story="Dr. Who paid 1.5. " + frame["text"] + '? "Yes." ' + frame["text"] + "\n\nEnd",
+        tags=frame["label"] + ";" + frame["item_label"],
+    )
 
 
 def keras_corpus(kind, frame):
@@ -117,7 +137,7 @@ def main(folder):
     training, test = (pd.read_parquet(folder / f"{name}.parquet") for name in ("training", "test"))
     presets.save_text_preset("bert")
     presets.save_image_preset("dino", "DINOV2")
-    for kind, (settings, columns) in FOLDERS.items():
+    for kind, (settings, columns) in (FOLDERS | LATER_FOLDERS).items():
         model = TopicModel(epochs=2, keep_examples=kind == "texts", **settings).fit(
             training, **columns, verbose=False
         )

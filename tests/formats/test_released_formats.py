@@ -34,11 +34,15 @@ def assert_same_answers(model, stored, kind):
     for level, predict in (("documents", model.predict), ("items", model.predict_items)):
         expected = pd.read_parquet(stored / f"{kind}.{level}.parquet")
         found = predict(test, distribution=True)[expected.columns]
+        if "predicted_topics" in expected:
+            expected["predicted_topics"] = expected["predicted_topics"].map(list)
         pd.testing.assert_frame_equal(found, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("kind", make.FOLDERS)
+@pytest.mark.parametrize("kind", make.FOLDERS | make.LATER_FOLDERS)
 def test_a_model_folder(stored, kind):
+    if kind in make.LATER_FOLDERS and stored.name == "1":
+        pytest.skip("Format 1 has no such model.")
     model = keras_llda.load(stored / kind)
     assert_same_answers(model, stored, kind)
     expected = json.loads((stored / f"{kind}.topics.json").read_text(encoding="utf-8"))

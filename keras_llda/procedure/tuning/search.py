@@ -156,6 +156,7 @@ class Search:
                 "num_features": job.network.encoder.num_features,
                 "labels_every_topic": job.scorer.uses_labels,
                 "all_labelled": bool(job.documents.sample.supervised.all()),
+                "has_label_sets": job.network.has_label_sets,
             },
         }
 

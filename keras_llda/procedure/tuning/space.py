@@ -47,6 +47,7 @@ def draw_settings(
     num_features: int,
     labels_every_topic: bool,
     all_labelled: bool,
+    has_label_sets: bool = False,
 ) -> dict[str, Any]:
     """Draws each setting that the user left open, from Appendix E's range where it has one.
 
@@ -55,6 +56,7 @@ def draw_settings(
     """
     drawn: dict[str, Any] = {}
     fixed = given._as_json()
+    has_beliefs = given.model == "logistic-lda" and not has_label_sets
 
     def draw(name: str, low: float, high: float, log: bool = True) -> None:
         if name not in fixed:
@@ -63,15 +65,11 @@ def draw_settings(
             else:
                 drawn[name] = float(f"{trial.suggest_float(name, low, high, log=log):.3g}")
 
-    if (
-        given.model == "logistic-lda"
-        and labels_every_topic
-        and not {"objective", "balance"} & set(fixed)
-    ):
+    if has_beliefs and labels_every_topic and not {"objective", "balance"} & set(fixed):
         drawn["objective"] = trial.suggest_categorical(
             "objective", ("discriminative", "variational")
         )
-    objective = choose_objective(given._with(**drawn), labels_every_topic)
+    objective = choose_objective(given._with(**drawn), labels_every_topic, has_label_sets)
     networks = [n for n in _NETWORKS if int(n.split()[0]) * num_features <= _MOST_WEIGHTS]
     may_grow = networks and "hidden_units" not in fixed and given._own_encoder is None
     if may_grow and trial.suggest_int("has_network", 0, 1):
@@ -86,9 +84,9 @@ def draw_settings(
     draw("item_dropout", 0.0, 0.5, log=False)
     if given.start == "counts":
         draw("smoothing", 0.05, 5.0)
-    if labels_every_topic and not all_labelled:
+    if labels_every_topic and not (all_labelled or has_label_sets):
         draw("unlabelled_weight", 0.03, 1.0)
-    if given.model == "logistic-lda":
+    if has_beliefs:
         draw("concentration", 0.1, 10.0)
         draw("iterations", 1, 20 if objective.needs_labels else 5)
         if not objective.needs_labels:
