@@ -71,7 +71,7 @@ def write_files(folder: Path) -> None:
         for part in range(2):
             table[part::2].to_parquet(folder / name / f"part-{part}.parquet", index=False)
 
-    for make, count in ((chats, 80), (newsletters, 30), (notes, 150)):
+    for make, count in ((chats, 120), (newsletters, 30), (notes, 150)):
         make(count, seed=0).to_csv(folder / f"{make.__name__}.csv", index=False)
 
     pins = boards(each=6).rename(columns={"label": "category"})
