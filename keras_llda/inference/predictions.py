@@ -117,9 +117,8 @@ def from_arrays(
     def of(kind: str, answerable: np.ndarray, alone: Predictions | None = None) -> Predictions:
         topics = np.where(answerable, arrays[f"{kind}/topics"], UNKNOWN)
         probabilities = arrays.get(f"{kind}/probabilities")
-        sets = (
-            arrays["document_topics"] & answerable[:, None] if "document_topics" in arrays else None
-        )
+        sets = arrays.get("document_topics")
+        sets = None if sets is None else sets & answerable[:, None]
         proportions = arrays.get("document/proportions")
         return Predictions(
             topics, arrays[f"{kind}/confidences"], probabilities, alone, proportions, sets

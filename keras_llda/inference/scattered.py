@@ -122,9 +122,9 @@ class ScatteredDocuments:
     def _in_context(self, context: LearnedContext, items: Items) -> tf.Tensor:
         own = context.own_beliefs(items.logits) * items.weights[:, None]
         others = tf.nn.relu(self._counts[items.documents] - own)
-        around = (
-            self._neighbours.around(items.rows, others) if context.ordered else Surroundings(others)
-        )
+        around = Surroundings(others)
+        if context.ordered:
+            around = self._neighbours.around(items.rows, others)
         return context.in_context(tf.constant(items.logits), around)
 
     def _topic_counts(self, items: Items) -> tf.Tensor:

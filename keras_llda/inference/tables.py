@@ -99,11 +99,8 @@ def predict_table(
     if isinstance(source, pd.DataFrame):
         yield predict_rows(network, columns, source, reader.corpus(source), output)
         return
-    by_row, embed = (
-        dataclasses.replace(columns.without_labels(), split=None),
-        reader.embedder(verbose),
-    )
-    blocks = Blocks(source, by_row, embed, reader.dimensions)
+    by_row = dataclasses.replace(columns.without_labels(), split=None)
+    blocks = Blocks(source, by_row, reader.embedder(verbose), reader.dimensions)
     if columns.group_by is None:
         for block in _read(blocks, "Predicting", verbose, all_columns=True):
             corpus = reader.prepare(blocks.corpus(block, split=columns.split))

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -67,11 +67,9 @@ def with_split(columns: Columns, settings: Settings, source: pd.DataFrame | Shar
     needs_whole = settings._classic or getattr(settings._own_encoder, "items_are_words", False)
     if needs_whole or columns.text is None or len(columns.names) > 1:
         return columns
-    chunks = (
-        [source]
-        if isinstance(source, pd.DataFrame)
-        else (c.frame for c in source.chunks(columns.names))
-    )
+    chunks: Iterable[pd.DataFrame] = [source]
+    if isinstance(source, Shards):
+        chunks = (chunk.frame for chunk in source.chunks(columns.names))
     lengths: list[int] = []
     for frame in chunks:
         cells = frame[find_column(frame, columns.text)].iloc[: _ROWS_MEASURED - len(lengths)]

@@ -44,9 +44,8 @@ class Cells(NamedTuple):
     spellings: list[Name]  # the distinct labels
     codes: np.ndarray  # each row's index into `spellings`, or −1
     as_typed: Counter[Name]
-    offsets: np.ndarray | None = (
-        None  # If cells are lists, row r has codes[offsets[r]:offsets[r+1]].
-    )
+    # If cells are lists, row r has codes[offsets[r] : offsets[r + 1]].
+    offsets: np.ndarray | None = None
 
     def numbers(self, topics: Mapping[str, int]) -> Labels:
         """Returns each row's topic or topics, given the topic for each `name_key`."""

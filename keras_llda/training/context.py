@@ -130,9 +130,8 @@ class _Choice:
         self.accuracies: dict[str, float] = {}  # of the items with labels
         self.present = self.corpus.weights > 0
         self.is_judge = self.corpus.item_documents % _JUDGE_ONE_IN == 0
-        self._has_enough = self.present.sum() >= (
-            _FEWEST_ORDERED_ITEMS if ordered else _FEWEST_ITEMS
-        )
+        fewest = _FEWEST_ORDERED_ITEMS if ordered else _FEWEST_ITEMS
+        self._has_enough = self.present.sum() >= fewest
         self._can_train = train and self.corpus.num_documents > 1
 
     def by_labels(self) -> str:
@@ -181,10 +180,8 @@ class _Choice:
         items = np.flatnonzero(self.present & (labels != UNKNOWN))
         if not (self._has_enough and len(items)):
             return "paper"
-        alone, topics = (
-            self.alone[items].argmax(axis=1),
-            _likely_topics(self.alone[items], labels[items]),
-        )
+        alone = self.alone[items].argmax(axis=1)
+        topics = _likely_topics(self.alone[items], labels[items])
 
         def helps(logits: np.ndarray, losses: np.ndarray | None = None) -> bool:
             """Unless its changes are clearly of too little use."""
@@ -236,8 +233,5 @@ def _likely_topics(alone: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
     options = {"xatol": 0.03}
     fits = [minimize_scalar(cost, bounds=(-1, 3), args=(p,), options=options) for p in _PURITIES]
-    posterior = softmax([-fit.fun for fit in fits])
-    return sum(
-        weight * normalize(joint(fit.x, purity), "l1")
-        for weight, fit, purity in zip(posterior, fits, _PURITIES, strict=True)
-    )
+    topics = [normalize(joint(fit.x, p), "l1") for fit, p in zip(fits, _PURITIES, strict=True)]
+    return np.average(topics, axis=0, weights=softmax([-fit.fun for fit in fits]))
