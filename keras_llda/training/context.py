@@ -31,7 +31,7 @@ _JUDGE_ONE_IN = 4
 # Documents' labels flatter context, so its changes must mend this much more often than they harm.
 _LEAST_BENEFIT = 0.3
 # Documents are of one topic if their context gains this share of the most that it can, ln K.
-_PURE = 0.5
+_PURE = 0.45
 _PURITIES = 0.2, 0.35, 0.5, 0.65, 0.8, 0.95
 
 
