@@ -43,7 +43,11 @@ def print_training(description: Description) -> None:
     print_topics(description.topics.records(top=8))
     held_out = description.training["held_out"]
     epochs = description.training["settings"]["epochs"]
-    print(f"\nEpochs: {epochs}" + ("" if epochs else " (it keeps the weights it started from)"))
+    remarks = [] if epochs else ["it keeps the weights it started from"]
+    if (context := description.training["settings"].get("context", "paper")) != "paper":
+        has_order = context == "learned" and description.columns.is_ordered
+        remarks.append(f"context: {context}" + (", with order" if has_order else ""))
+    print(f"\nEpochs: {epochs}" + (f" ({'; '.join(remarks)})" if remarks else ""))
     count = f"{held_out['count']:,} held-out"
     accuracies = [
         f"{held_out[score]:.1%} of {level}"
@@ -58,11 +62,6 @@ def print_training(description: Description) -> None:
         print(
             f"Context gain: {held_out['context_gain']:.3f} nats on {count} documents (0 is chance)"
         )
-    context = description.training["settings"].get("context")
-    if context == "learned":
-        print("Context: learned" + (", with order" if description.columns.is_ordered else ""))
-    elif context == "none":
-        print("Context: none, as it did not help held-out items")
     if split := description.columns.split:
         print(f"Texts are split into {split}. For whole texts, train with --split none.")
     if "bound" in held_out:

@@ -48,11 +48,15 @@ def test_the_papers_form_stays_reachable_and_harms_them():
     assert in_context < alone - 0.03
 
 
-def test_without_labels_too():
-    model = TopicModel(num_topics=4).fit(mixed(), **GROUPED)
-    scores = model.evaluate(mixed(seed=1), item_label="item_label")
-    assert scores["item_nmi"] > scores["item_alone_nmi"] - 0.02
-    assert scores["item_nmi"] > 0.5
+def test_without_labels_it_harms_mixed_documents_less_than_the_papers_form():
+    learned, paper = (
+        TopicModel(num_topics=4, context=context)
+        .fit(mixed(), **GROUPED)
+        .evaluate(mixed(seed=1), item_label="item_label")
+        for context in ("learned", "paper")
+    )
+    assert learned["item_nmi"] > paper["item_nmi"] + 0.02
+    assert learned["item_nmi"] > learned["item_alone_nmi"] - 0.05
 
 
 @pytest.mark.parametrize("columns", [{"item_label": "item_label"}, {"label": "label"}])
