@@ -44,7 +44,7 @@ plugins:
               - "!^(build|call|compute_metrics|on_.*|make_.*_function|.*_config)$"
               - "!^(.*step|.*_epoch|add_statistic|check_.*|get_settings|set_parameters|train_on_batch)$"
               - "!^(.*features|masses|most_items|preprocess|supervised)$"
-              - "!^(copies|defaults_with.*|from_json|has_texts|.*label_counts|label_rates|targets|raw|sums_repeated_rows)$"
+              - "!^(copies|defaults_with.*|from_json|has_texts|label_counts|raw|sums_repeated_rows)$"
             inherited_members: true
             members_order: __all__
             merge_init_into_class: true

@@ -120,15 +120,10 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
             verbose: Whether to show progress on standard error.
         """
         self._check_training(log_dir, checkpoint_dir)
-        items = {
-            "text": text,
-            "image": image,
-            "vector": vector,
-            "group_by": group_by,
-            "order_by": order_by,
-        }
-        others = {"label": label, "item_label": item_label, "label_separator": label_separator}
-        table, columns = table_to_fit(table, y, items | others)
+        items = {"text": text, "image": image, "vector": vector}
+        groups = {"group_by": group_by, "order_by": order_by}
+        labels = {"label": label, "item_label": item_label, "label_separator": label_separator}
+        table, columns = table_to_fit(table, y, items | groups | labels)
         with Workspace(strategy, checkpoint_dir) as workspace:
             # In one step, so that the data is freed before the workspace hands memory back.
             self._fit(self._read(table, columns, workspace, verbose), workspace, log_dir, verbose)
@@ -177,15 +172,10 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
                 setattr(self, name, getattr(Settings, name))
         if self.fine_tune:
             raise InputError("tune searches with the encoder frozen. Leave fine_tune out.")
-        items = {
-            "text": text,
-            "image": image,
-            "vector": vector,
-            "group_by": group_by,
-            "order_by": order_by,
-        }
-        others = {"label": label, "item_label": item_label, "label_separator": label_separator}
-        table, named = table_to_fit(table, y, items | others)
+        items = {"text": text, "image": image, "vector": vector}
+        groups = {"group_by": group_by, "order_by": order_by}
+        labels = {"label": label, "item_label": item_label, "label_separator": label_separator}
+        table, named = table_to_fit(table, y, items | groups | labels)
         with Workspace(strategy, checkpoint_dir) as workspace:
             data, best = self._read(table, named, workspace, verbose), {}
             if workspace.is_chief:

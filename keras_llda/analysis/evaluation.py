@@ -51,7 +51,7 @@ def read_labelled(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) 
             if numbers.setdefault(name_key(name), len(classes)) == len(classes):
                 classes.append(name)
     corpus = reader.corpus(frame, *(column and column.numbers(numbers) for column in cells))
-    labels = np.concatenate([corpus.targets(len(classes)).indices, corpus.item_labels])
+    labels = np.concatenate([corpus._targets(len(classes)).indices, corpus.item_labels])
     is_topic = (labels != UNKNOWN) & (labels < len(topics.merged_names))
     has_several = corpus.label_sets is not None and corpus.label_sets.sum(axis=1).max() > 1
     if has_several and not is_topic.any():
@@ -65,7 +65,7 @@ def read_labelled(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) 
 def evaluate(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) -> dict[str, float]:
     network, columns, num_topics = reader.network, reader.columns, len(topics.merged_names)
     corpus, classes, names_topics = read_labelled(reader, topics, frame)
-    labels = np.concatenate([corpus.targets(len(classes)).indices, corpus.item_labels])
+    labels = np.concatenate([corpus._targets(len(classes)).indices, corpus.item_labels])
     if (labels == UNKNOWN).all() and (columns.text is None or columns.label or columns.item_label):
         raise InputError("There are no labels to score against. Name a column that has some.")
     if names_topics and (new := classes[num_topics:]):
@@ -115,7 +115,7 @@ def compare_label_sets(
     width, sets = found.probabilities.shape[1], found.label_sets
     sets = found.topics[:, None] == np.arange(width) if sets is None else sets
     padding = [(0, 0), (0, num_classes - width)]
-    labels = corpus.targets(num_classes)[known].toarray() > 0
+    labels = corpus._targets(num_classes)[known].toarray() > 0
     return labels, np.pad(sets, padding), np.pad(found.probabilities, padding)
 
 

@@ -193,17 +193,17 @@ class Corpus:
         filled = np.flatnonzero(self.masses > 0)
         known = self.labels[filled] if self.label_sets is None else self.label_sets[filled].indices
         documents = np.bincount(known[known != UNKNOWN], minlength=num_topics)
-        return np.where(documents > 0, documents, self.item_label_counts(num_topics))
+        return np.where(documents > 0, documents, self._item_label_counts(num_topics))
 
-    def item_label_counts(self, num_topics: int) -> np.ndarray:
+    def _item_label_counts(self, num_topics: int) -> np.ndarray:
         labels = self.item_labels[self.weights > 0]
         return np.bincount(labels[labels != UNKNOWN], minlength=num_topics)
 
-    def label_rates(self, num_topics: int) -> np.ndarray:
+    def _label_rates(self, num_topics: int) -> np.ndarray:
         """The share of the labelled documents that have each label."""
-        return self.targets(num_topics).sum(axis=0) / max((self.labels != UNKNOWN).sum(), 1)
+        return self._targets(num_topics).sum(axis=0) / max((self.labels != UNKNOWN).sum(), 1)
 
-    def targets(self, num_topics: int) -> sparse.csr_array:
+    def _targets(self, num_topics: int) -> sparse.csr_array:
         """Marks each document's label or labels, [documents, topics]."""
         documents, labels = np.arange(self.num_documents), self.labels
         if self.label_sets is not None:

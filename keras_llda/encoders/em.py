@@ -158,7 +158,7 @@ class EM:
             unexplained = normalize(corpus.membership, "l1") @ (corpus.item_labels == UNKNOWN)
         one_hot = np.eye(num_topics, dtype=np.float32)
         beliefs = [
-            corpus.targets(num_topics)[labelled].toarray() * unexplained[labelled, None],
+            corpus._targets(num_topics)[labelled].toarray() * unexplained[labelled, None],
             one_hot[corpus.item_labels[items]] * self._item_weights(items, plan),
             one_hot[list(seeds)] * max(_SEED_SHARE * len(documents) / num_topics, 1.0),
         ]

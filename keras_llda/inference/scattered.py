@@ -79,13 +79,13 @@ class ScatteredDocuments:
         """Call it before asking about items. `order` sorts the rows; `scratch` is a new file."""
         if (context := self.network.context) is None:
             return
-        self._counts = self._sum(lambda it: context.own_beliefs(it.logits) * it.weights[:, None])
+        self._counts = self._sum(lambda it: context._own_beliefs(it.logits) * it.weights[:, None])
         if context.ordered:
             rows = [(items.documents, items.weights > 0) for items in self._read()]
             documents, present = map(np.concatenate, zip(*rows, strict=True))
             self._neighbours = Neighbours(documents, order, present, context.num_topics, scratch)
             for items in self._read():
-                self._neighbours.store(items.rows, context.own_beliefs(items.logits).numpy())
+                self._neighbours.store(items.rows, context._own_beliefs(items.logits).numpy())
 
     def proportions(self) -> np.ndarray:
         """Every document's mix of topics."""
@@ -120,12 +120,12 @@ class ScatteredDocuments:
         return Evidence(by_item, evidence, size, logits, tf.ones(by_item.shape[:2]))
 
     def _in_context(self, context: LearnedContext, items: Items) -> tf.Tensor:
-        own = context.own_beliefs(items.logits) * items.weights[:, None]
+        own = context._own_beliefs(items.logits) * items.weights[:, None]
         others = tf.nn.relu(self._counts[items.documents] - own)
         around = Surroundings(others)
         if context.ordered:
             around = self._neighbours.around(items.rows, others)
-        return context.in_context(tf.constant(items.logits), around)
+        return context._in_context(tf.constant(items.logits), around)
 
     def _topic_counts(self, items: Items) -> tf.Tensor:
         logits, weights = items.singly

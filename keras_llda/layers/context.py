@@ -95,7 +95,7 @@ class LearnedContext(Float32Layer):
         self.stream_bias = _Bias(num_topics, sides=1, name="stream_bias") if ordered else None
         self.built = True
 
-    def own_logits(self, logits: tf.Tensor) -> tf.Tensor:
+    def _own_logits(self, logits: tf.Tensor) -> tf.Tensor:
         """g."""
         own = tf.exp(self.log_scale.value) * logits + self.offsets.value
         if self.mixing is None:
@@ -103,19 +103,21 @@ class LearnedContext(Float32Layer):
         centred = logits - tf.reduce_mean(logits, axis=-1, keepdims=True)
         return own + tf.matmul(centred, self.mixing.value)
 
-    def own_beliefs(self, logits: tf.Tensor) -> tf.Tensor:
+    def _own_beliefs(self, logits: tf.Tensor) -> tf.Tensor:
         """q."""
-        return tf.nn.softmax(self.own_logits(logits))
+        return tf.nn.softmax(self._own_logits(logits))
 
-    def in_context(self, logits: tf.Tensor, around: Surroundings) -> tf.Tensor:
+    def _in_context(self, logits: tf.Tensor, around: Surroundings) -> tf.Tensor:
         """As `call`, for items whose surroundings have been gathered elsewhere."""
         bias = self.bias if around.after is not None else self.stream_bias or self.bias
-        return self.own_logits(logits) + bias.of(around)
+        return self._own_logits(logits) + bias.of(around)
 
     def call(self, logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-        return self.in_context(logits, Surroundings.in_documents(self.own_beliefs(logits), weights))
+        return self._in_context(
+            logits, Surroundings.in_documents(self._own_beliefs(logits), weights)
+        )
 
-    def stream(
+    def _stream(
         self,
         update: Callable[..., StreamStep],
         logits: tf.Tensor,
@@ -123,19 +125,21 @@ class LearnedContext(Float32Layer):
         recent: tf.Tensor,
     ) -> StreamStep:
         """`update` is Algorithm 2 on given counts."""
-        beliefs = self.own_beliefs(logits)
+        beliefs = self._own_beliefs(logits)
 
         def in_context(counts: tf.Tensor) -> tf.Tensor:
-            return self.in_context(logits, Surroundings.in_stream(beliefs, weights, counts, recent))
+            return self._in_context(
+                logits, Surroundings.in_stream(beliefs, weights, counts, recent)
+            )
 
-        step = update(self.own_logits(logits), weights, in_context=in_context)
+        step = update(self._own_logits(logits), weights, in_context=in_context)
         return step._replace(recent=most_recent(beliefs, weights, recent)) if self.ordered else step
 
-    def stream_losses(self, logits: tf.Tensor, weights: tf.Tensor, full: tf.Tensor) -> tf.Tensor:
+    def _stream_losses(self, logits: tf.Tensor, weights: tf.Tensor, full: tf.Tensor) -> tf.Tensor:
         """Teaches `stream_bias` to foresee `full`, this layer's output, so it needs no labels."""
         if self.stream_bias is None:
             return tf.zeros_like(weights)
-        own = tf.stop_gradient(self.own_logits(logits))
+        own = tf.stop_gradient(self._own_logits(logits))
         beliefs = tf.nn.softmax(own)
         counts = tf.cumsum(beliefs * weights[..., None], axis=1, exclusive=True)
         bias = self.stream_bias.of(Surroundings.in_stream(beliefs, weights, counts, None))

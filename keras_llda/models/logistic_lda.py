@@ -370,7 +370,7 @@ class LogisticLDA(DistributedModel):
             recent = read_state(
                 "recent", recent, batch.weights, items=REACH, topics=self.num_topics
             )
-            update = functools.partial(self.context.stream, update, recent=recent)
+            update = functools.partial(self.context._stream, update, recent=recent)
         evidence = Evidence.of(batch.logits, batch.weights, batch.evidence)
         step = self.calibration.stream(update, batch.logits, batch.weights, counts, evidence)
         outputs = {
@@ -408,7 +408,7 @@ class LogisticLDA(DistributedModel):
         prediction = self.calibration.shifted(beliefs)
         loss, statistics = self.objective(batch, prediction, training=training)
         if self.context is not None and training:
-            losses = self.context.stream_losses(batch.logits, batch.weights, beliefs.item)
+            losses = self.context._stream_losses(batch.logits, batch.weights, beliefs.item)
             loss += global_mean(losses, batch.weights)
         replicas = tf.distribute.get_replica_context().num_replicas_in_sync
         loss += sum(tf.cast(penalty, tf.float32) for penalty in self.losses) / replicas

@@ -154,7 +154,7 @@ def new_scorer(
 
 
 def _check_labelled_rows(corpus: Corpus, names: Sequence[Name], counts: np.ndarray) -> None:
-    labels = np.union1d(corpus.raw.targets(len(names)).indices, corpus.raw.item_labels)
+    labels = np.union1d(corpus.raw._targets(len(names)).indices, corpus.raw.item_labels)
     if empty := [names[label] for label in labels if label != UNKNOWN and not counts[label]]:
         raise InputError(
             f"Everything with the label(s) {listed(empty)} is empty or has no known word, so there "

@@ -137,7 +137,7 @@ def _scarce_topics(network: LogisticLDA, corpus: Corpus, topics: TopicTable) -> 
     before = np.bincount(merged, topics.sizes) / sum(topics.sizes)
     if network.has_label_sets:
         before = np.bincount(merged, topics.label_counts) / sum(topics.label_counts)
-        found = merged[corpus.targets(network.num_topics).indices]
+        found = merged[corpus._targets(network.num_topics).indices]
     now = np.bincount(found[found != UNKNOWN], minlength=len(before))
     kept = np.minimum((now / now.sum() + 1e-9) / (before + 1e-9), 1)
     is_scarce = binom.cdf(now, now.sum(), _SCARCE * before) < _CHANCE

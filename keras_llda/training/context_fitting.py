@@ -73,7 +73,7 @@ class ContextModel(DistributedModel):
     ) -> tf.Tensor:
         logits, weights = x["items"], x["weights"]
         losses = self._item_losses(logits, y["item_labels"], y_pred)
-        losses += self.context.stream_losses(logits, weights, y_pred)
+        losses += self.context._stream_losses(logits, weights, y_pred)
         # Not the batch's own mean, or the items of short documents would count for more.
         mean = tf.reduce_sum(losses * weights) / self._mean_weight
         if not self.by_labels:
@@ -105,8 +105,8 @@ class ContextModel(DistributedModel):
     ) -> tf.Tensor:
         if self.by_labels:
             return label_loss(labels, in_context)
-        own = self.context.own_logits(logits)
-        usage = tf.reduce_mean(self.context.own_beliefs(self._typical_logits), axis=0)
+        own = self.context._own_logits(logits)
+        usage = tf.reduce_mean(self.context._own_beliefs(self._typical_logits), axis=0)
         of_any = tf.reduce_logsumexp(in_context - own + tf.math.log(usage + 1e-9), axis=-1)
         return of_any + tf.reduce_logsumexp(own, -1) - tf.reduce_logsumexp(in_context, -1)
 

@@ -140,7 +140,7 @@ def _items_stand_alone(corpus: Corpus, objective: type[Objective], counts: np.nd
     """Whether the items' own labels or, without labels, their own words are enough to fit f."""
     if counts.all():
         return issubclass(objective, Discriminative) and bool(
-            corpus.item_label_counts(len(counts)).all()
+            corpus._item_label_counts(len(counts)).all()
         )
     if counts.any() or not corpus.raw.has_texts:
         return False

@@ -83,7 +83,7 @@ def initialize(
     if len(plan.prior) not in (0, encoder.num_outputs):
         raise InputError(f"The plan is for {len(plan.prior)} topics, not {encoder.num_outputs}.")
     if network and network.has_label_sets:
-        network.calibration.set_rates(documents.sample.label_rates(network.num_topics))
+        network.calibration.set_rates(documents.sample._label_rates(network.num_topics))
     if plan.start == "random":
         return
     if encoder.has_closed_form:

@@ -30,13 +30,13 @@ class LabelSetScorer(Scorer):
     def __init__(self, model: LogisticLDA, whole: Corpus, seed: int = 0) -> None:
         super().__init__(model, whole, seed)
         self.fits_evidence = False  # A text of unknown words gets low probabilities as it is.
-        self._rates = whole.label_rates(model.num_topics)
+        self._rates = whole._label_rates(model.num_topics)
 
     def observe_beliefs(self, corpus: Corpus, logs: Mapping[str, float]) -> Arrays:
         known = np.flatnonzero((corpus.labels != UNKNOWN) & (corpus.masses > 0))
         return {
             "document": document_logits(self.model, corpus)[known],
-            "document_targets": corpus.targets(self.model.num_topics)[known].toarray() > 0,
+            "document_targets": corpus._targets(self.model.num_topics)[known].toarray() > 0,
         }
 
     def score(self, observations: Sequence[Arrays]) -> Score:
