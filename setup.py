@@ -7,7 +7,12 @@ HERE = Path(__file__).parent
 # TensorFlow Datasets imports importlib_resources, and does not declare it.
 DATASETS = ["tensorflow-datasets>=4.9.10,<4.10", "importlib_resources>=6,<8"]
 DOCS = ["mkdocs>=1.6,<2", "mkdocstrings-python>=2,<3"]
-PRETRAINED = ["huggingface-hub>=1,<3", "keras-hub>=0.32,<0.33", "safetensors>=0.5,<1"]
+PRETRAINED = [
+    "huggingface-hub>=1,<3",
+    "keras-hub>=0.32,<0.33",
+    "safetensors>=0.5,<1",
+    "sentencepiece>=0.2,<1",
+]
 
 setup(
     name="keras-llda",
@@ -25,6 +30,7 @@ setup(
         # keras-hub 0.32 needs Keras 3.15, and does not import on 3.16.0.
         "keras>=3.15,<3.16",
         "filelock>=4.7,<5",
+        "icu4py>=1.2,<2",
         "jinja2>=3.1",
         "natsort>=8",
         "numpy>=2.0.1",  # In 2.0.0, isin overflows on 64-bit hashes.
@@ -58,6 +64,7 @@ setup(
             "pytest-xdist>=3.6",
         ],
         "benchmarks": ["gensim>=4.4", "playwright>=1.50", "tomotopy>=0.13"],
+        "short-text-peers": ["bertopic>=0.17", "setfit>=1.2", "turftopic>=0.28"],
         "lint": ["import-linter>=2.3,<3", "mypy>=2.5,<2.6", "ruff>=0.17,<0.18"],
     },
     entry_points={"console_scripts": ["keras-llda = keras_llda.cli.main:main"]},

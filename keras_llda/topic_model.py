@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import sys
 from collections.abc import Collection, Mapping
 from functools import partial
 from types import MappingProxyType
@@ -16,7 +17,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from keras_llda.analysis.evaluation import evaluate, label_columns
 from keras_llda.analysis.summary import find_examples
-from keras_llda.analysis.topics import TopicTable
+from keras_llda.analysis.topics import TopicTable, topics_chosen
 from keras_llda.analysis.trained import Trained
 from keras_llda.common.checks import check_count, check_number
 from keras_llda.common.errors import InputError
@@ -25,6 +26,7 @@ from keras_llda.common.plan import Plan
 from keras_llda.common.settings import Settings, without_paths
 from keras_llda.distribute.broadcast import broadcast
 from keras_llda.distribute.forks import can_unpickle, check_not_forked
+from keras_llda.encoders.pretrained.encoder import head_of
 from keras_llda.inference.predictions import Level, predict
 from keras_llda.inference.rows import Output
 from keras_llda.inference.tables import TableReader, noting_unanswered, predict_table
@@ -37,7 +39,7 @@ from keras_llda.procedure.continuing import further_job, known_classes
 from keras_llda.procedure.encoder_choice import choose_backbone, with_item_kind, with_split
 from keras_llda.procedure.fine_tuning import fine_tuning_job
 from keras_llda.procedure.naming import name_topics
-from keras_llda.procedure.runner import train
+from keras_llda.procedure.runner import run_name, train
 from keras_llda.procedure.training_data import TrainingData, read_training_data
 from keras_llda.procedure.workspace import Workspace
 from keras_llda.saving import folder
@@ -47,6 +49,8 @@ from keras_llda.tables.labels import Name
 from keras_llda.tables.readers.cells import joined
 from keras_llda.tables.shards import Shards
 from keras_llda.tables.writing import check_writable, write_tables
+from keras_llda.text.own_words import rules_for
+from keras_llda.text.rules import FORMAT_1_RULES
 
 # What `score` returns: the first of these that `evaluate` gives.
 _MAIN_SCORES = (
@@ -213,6 +217,8 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
             data = read_training_data(
                 source, columns, self, reader.backbone, workspace.new_folder, verbose, classify
             )
+            rules = head_of(old.network.encoder).word_rules
+            data = data._replace(documents=data.documents.under(rules))
             check_capacity(data, old.network.num_topics, self)
             if columns.label is None and columns.item_label is None:
                 data = data._replace(stored_columns=old.columns)  # with the earlier label columns
@@ -239,7 +245,8 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         with seeded(self.seed):
             backbone = choose_backbone(columns, self)
         columns = with_item_kind(with_split(columns, self, source), self, backbone)
-        return read_training_data(source, columns, self, backbone, workspace.new_folder, verbose)
+        data = read_training_data(source, columns, self, backbone, workspace.new_folder, verbose)
+        return data._replace(documents=data.documents.under(rules_for(self)))
 
     def _fit(
         self,
@@ -248,7 +255,11 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         log_dir: str | os.PathLike | None,
         verbose: bool,
     ) -> None:
-        names = name_topics(data, self)
+        if self._resumes_format_1(data, workspace):  # Its weights belong to that vocabulary.
+            data = data._replace(documents=data.documents.under(FORMAT_1_RULES))
+        names, other_counts = name_topics(data, self)
+        if verbose and other_counts is not None:
+            print(topics_chosen(len(names), other_counts, "num_topics"), file=sys.stderr)
         check_capacity(data, len(names), self)
         with seeded(self.seed):
             if self._classic:
@@ -257,13 +268,20 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
                 job = fine_tuning_job(data, names, self, verbose)
             else:
                 job = new_job(data, names, self)
+            job = dataclasses.replace(job, other_counts=other_counts)
             self._state = train(job, data, workspace, log_dir, verbose)
+
+    def _resumes_format_1(self, data: TrainingData, workspace: Workspace) -> bool:
+        checkpoints = workspace.folder if workspace.is_chief else None
+        found = checkpoints is not None and checkpoints.began_in_format_1(run_name(data, self))
+        return broadcast(workspace.strategy, found)
 
     def predict(
         self, table: object, *, distribution: bool = False, interval: float | None = None
     ) -> pd.DataFrame:
         """Returns a row for each document, with `predicted_topic` and `predicted_probability`.
 
+        `novelty`, from 0 to 1, says how unlike every topic the document is.
         A model of several labels a document adds `predicted_topics`, a list.
 
         Args:

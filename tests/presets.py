@@ -1,4 +1,4 @@
-"""Tiny keras-hub models with random weights, saved as preset folders."""
+"""Tiny models with random weights, in the folders that their libraries would save."""
 
 import io
 import json
@@ -7,11 +7,23 @@ import keras
 import keras_hub
 import numpy as np
 import sentencepiece
+from safetensors.numpy import save_file
 
 WORDS = ["star", "galaxy", "gene", "cell", "cafe", "straße", "宇"]
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS, "##s", ","]
 SIZES = {"num_layers": 1, "num_heads": 2, "hidden_dim": 8, "intermediate_dim": 16}
 MAX_LENGTH = 12
+WORD_PIECE = {
+    "model": {"type": "WordPiece", "vocab": {token: n for n, token in enumerate(VOCABULARY)}},
+    "normalizer": {"type": "BertNormalizer", "lowercase": True, "strip_accents": None},
+    "pre_tokenizer": {"type": "BertPreTokenizer"},
+}
+PIECES = ["<s>", "<pad>", "</s>", "<unk>", "▁star", "▁gene", "▁cell", "s", "▁", "!", "▁!"]
+UNIGRAM = {
+    "model": {"type": "Unigram", "unk_id": 3, "vocab": [[piece, -1.0] for piece in PIECES]},
+    "added_tokens": [{"id": n, "content": PIECES[n], "special": True} for n in range(4)],
+    "pre_tokenizer": {"type": "Metaspace", "prepend_scheme": "always"},
+}
 
 
 def save_text_preset(folder, family="Bert"):
@@ -43,8 +55,6 @@ def save_image_preset(folder, family="ResNet"):
 
 def save_sentence_transformer(folder, files=None):
     """Writes a BERT as sentence-transformers does. `files` adds JSON files, or replaces them."""
-    from safetensors.numpy import save_file
-
     config = {
         "model_type": "bert",
         "vocab_size": len(VOCABULARY),
@@ -55,9 +65,7 @@ def save_sentence_transformer(folder, files=None):
         "max_position_embeddings": MAX_LENGTH,
     }
     defaults = {"config.json": config, "tokenizer_config.json": {"do_lower_case": True}}
-    for name, content in (defaults | (files or {})).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(json.dumps(content))
+    write_json(folder, defaults | (files or {}))
     (folder / "vocab.txt").write_text("\n".join(VOCABULARY), encoding="utf-8")
     words = np.random.default_rng(0).normal(size=(len(VOCABULARY), 8))
     words = (words - words.mean(axis=1, keepdims=True)) / words.std(axis=1, keepdims=True)
@@ -70,9 +78,66 @@ def save_sentence_transformer(folder, files=None):
         "pooler.dense.weight": np.zeros((8, 8)),
         "pooler.dense.bias": np.zeros(8),
     }
-    save_file({k: v.astype("float32") for k, v in weights.items()}, folder / "model.safetensors")
+    write_weights(folder, weights)
     # With no layers and no positions, these are the network's outputs too.
     return dict(zip(VOCABULARY, words, strict=True))
+
+
+def save_mpnet(folder, positions=MAX_LENGTH):
+    """Returns its weights. Its markers are "<s>" and "</s>", which follow `VOCABULARY`."""
+    config = {
+        "model_type": "mpnet",
+        "vocab_size": len(VOCABULARY) + 2,
+        "hidden_size": 8,
+        "intermediate_size": 16,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "max_position_embeddings": positions + 2,
+    }
+    markers = {"cls_token": "<s>", "sep_token": {"content": "</s>"}}
+    write_json(folder, {"config.json": config, "tokenizer_config.json": markers})
+    (folder / "vocab.txt").write_text("\n".join([*VOCABULARY, "<s>", "</s>"]), encoding="utf-8")
+    block = {f"attention.attn.{name}": (8, 8) for name in "qkvo"}
+    block |= {"attention.LayerNorm": (8,), "output.LayerNorm": (8,)}
+    block |= {"intermediate.dense": (16, 8), "output.dense": (8, 16)}
+    parts = {f"encoder.layer.{n}.{name}": shape for n in range(2) for name, shape in block.items()}
+    shapes = {
+        "embeddings.word_embeddings.weight": (config["vocab_size"], 8),
+        "embeddings.position_embeddings.weight": (positions + 2, 8),
+        "encoder.relative_attention_bias.weight": (32, 2),
+    }
+    for name, shape in (parts | {"embeddings.LayerNorm": (8,)}).items():
+        shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
+    rng = np.random.default_rng(0)
+    weights = {name: rng.normal(0, 0.6, shape) for name, shape in shapes.items()}
+    write_weights(folder, weights)
+    return weights
+
+
+def save_model2vec(folder, tokenizer=WORD_PIECE, **further_weights):
+    """Returns its table, with a row for each token."""
+    module = {"path": ".", "type": "sentence_transformers.models.StaticEmbedding"}
+    files = {"config.json": {"normalize": False}, "modules.json": [module]}
+    write_json(folder, files | {"tokenizer.json": tokenizer})
+    table = np.random.default_rng(0).normal(size=(len(VOCABULARY), 8))
+    write_weights(folder, {"embeddings": table, **further_weights})
+    return table
+
+
+def write_json(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(json.dumps(content))
+
+
+def write_weights(folder, weights, name="model.safetensors", dtype="float32"):
+    save_file({key: np.asarray(value, dtype) for key, value in weights.items()}, folder / name)
+
+
+def sentence_modules(*steps, **pooling):
+    """The files that list a sentence-transformers model's steps, and say how it pools."""
+    listed = [{"type": f"sentence_transformers.models.{step}", "path": step} for step in steps]
+    return {"modules.json": listed, "Pooling/config.json": pooling}
 
 
 def _tokenizer(family):

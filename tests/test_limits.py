@@ -52,7 +52,7 @@ def test_a_training_is_refused_before_its_texts_are_tokenised(memory, monkeypatc
     memory(20_000)
     monkeypatch.delattr(TrainingData, "cleaned")
     with pytest.raises(InputError, match=message):
-        TopicModel().fit(frame, **COLUMNS)
+        TopicModel(num_topics=20).fit(frame, **COLUMNS)
 
 
 def test_a_prediction_is_refused_too(planted_model, memory, tmp_path):
@@ -100,7 +100,7 @@ def test_ulimit_is_seen_less_what_is_taken(monkeypatch, kind, flag):
 def test_topics_times_terms_is_checked_before_training(memory):
     memory(200_000)
     with pytest.raises(InputError, match=r"20 topics × [\d,]+ features, for 90 documents"):
-        TopicModel().fit(planted(), **COLUMNS)
+        TopicModel(num_topics=20).fit(planted(), **COLUMNS)
 
 
 def test_many_classes_get_fewer_terms(monkeypatch):

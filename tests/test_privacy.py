@@ -88,8 +88,9 @@ def test_the_gaps_of_a_template_are_hidden_in_its_surplus_copies_too(tmp_path, r
     cards = [str(number) for number in rng.integers(10**15, 10**16, 60)]
     notices = [f"Dear customer your payment with the card {n} has been received" for n in cards]
     frame = pd.concat([planted(items=1), pd.DataFrame({"text": notices})])
+    model = TopicModel(epochs=0, unlabelled_weight=0.2)
     with pytest.warns(TopicWarning, match="of 150 texts are copies"):
-        model = TopicModel(epochs=0).fit(frame, text="text", label="label", verbose=False)
+        model.fit(frame, text="text", label="label", verbose=False)
     assert readable(store(model, tmp_path), [*cards, "customer"]) == ["customer"]
 
 

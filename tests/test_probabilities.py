@@ -92,7 +92,7 @@ def test_a_lone_vector_has_one_probability_that_tells_sure_from_unsure(label):
     new = pd.DataFrame({"vector": list(100 + np.array([np.eye(8)[0], np.full(8, 1 / 8)]))})
     documents = model.predict(new, distribution=True)
     items = model.predict_items(new, distribution=True)
-    shared = documents.columns[~documents.columns.str.startswith("proportion_")]
+    shared = documents.columns[~documents.columns.str.startswith(("proportion_", "novelty"))]
     pd.testing.assert_frame_equal(items[shared], documents[shared])
     assert_allclose(
         documents.filter(like="proportion_"), items.filter(like="probability_"), atol=1e-6

@@ -46,7 +46,7 @@ def test_context_helps_items(model):
 def test_documents_come_in_order_of_first_appearance(model):
     shuffled = TEST.sample(frac=1, random_state=0)
     result = model.predict(shuffled)
-    assert list(result) == ["author", "predicted_topic", "predicted_probability"]
+    assert list(result) == ["author", "predicted_topic", "predicted_probability", "novelty"]
     assert result["author"].tolist() == shuffled["author"].unique().tolist()
 
 

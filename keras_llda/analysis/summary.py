@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_llda.analysis.topics import RANKINGS, TopicTable
+from keras_llda.analysis.topics import TopicTable
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.documents import Documents
 from keras_llda.inference.predictions import Predictions, predict
@@ -15,12 +15,14 @@ from keras_llda.ops.proportions import as_shares
 from keras_llda.tables.columns import Columns
 from keras_llda.text.counting import TermCounts
 from keras_llda.text.repeats import Thinner
+from keras_llda.text.rules import VERSION
 from keras_llda.text.spelling import spellings
 from keras_llda.text.tokenizer import is_word, terms_of
+from keras_llda.text.unspaced import is_fragment
 from keras_llda.text.vocabulary import document_frequencies, is_content
+from keras_llda.text.word_lists import word_list
 
 _MOST_WORDS = 20_000
-_SPELT = 100  # of each topic
 _EXAMPLES, _EXAMPLE_LENGTH = 3, 200
 # Beliefs are held for this many rows × topics at a time.
 _MOST_CELLS = 2**23
@@ -43,9 +45,10 @@ def summarize(
 ) -> tuple[TopicTable, np.ndarray]:
     """Also returns the share of rows that each topic wins. `is_private` marks terms."""
     corpus, names, encoder = documents.sample, list(network.topic_names), network.encoder
-    network, words = _unmerged(network), None
+    network, words, spelt = _unmerged(network), None, dict[str, str]()
     if corpus.raw.terms is not None:
         words = _describing_words(corpus.raw.terms, encoder.terms, is_private)
+        words, spelt = _as_written(words, corpus.raw, is_private)
     represented, whole = documents.represented(), corpus.raw.unthinned or corpus.raw
     is_thinned = corpus.raw.masses != whole.masses
     rows = _read_rows(network, corpus, columns, words, represented * ~is_thinned)
@@ -65,9 +68,8 @@ def summarize(
         examples=_examples(corpus.raw, columns, rows, len(names)),
         words=shown,
         word_counts=rows.word_counts if own_counts is None else own_counts,
+        spellings=spelt,
     )
-    if shown:
-        table = dataclasses.replace(table, spellings=_spellings(table, corpus.raw, is_private))
     wins = np.bincount(rows.topics[rows.topics != UNKNOWN], minlength=len(names))
     return table, wins / max(wins.sum(), 1)
 
@@ -163,19 +165,24 @@ def _sizes(network: LogisticLDA, found: Predictions, represented: np.ndarray) ->
     return np.bincount(found.topics.clip(0), weights, network.num_topics)
 
 
-def _spellings(
-    table: TopicTable, raw: Corpus, is_private: Callable[[np.ndarray], np.ndarray]
-) -> dict[str, str]:
-    shown = {w for ranking in RANKINGS for top in table.top_words(_SPELT, ranking) for w in top}
-    found = spellings(sorted(shown), raw.items)
-    # A term grows into a longer word, which may be a private one.
+def _as_written(
+    words: TermCounts, raw: Corpus, is_private: Callable[[np.ndarray], np.ndarray]
+) -> tuple[TermCounts, dict[str, str]]:
+    """Returns the terms that stand for a written word, and the spellings of those that differ."""
+    assert raw.terms is not None
+    found = spellings(words.terms, raw.items, raw.terms.rules)
+    # A term may be part of a longer word, and that a private one.
     parts = terms_of(found.values())
     terms = np.array(sorted(set().union(*parts)), dtype=object)
-    private = set(terms[is_private(terms)])
-    return {
-        word: form if private.isdisjoint(own) else word
-        for (word, form), own in zip(found.items(), parts, strict=True)
-    }
+    # The letters at its ends are terms only where it stands alone.
+    private = {term for term in terms[is_private(terms)] if not is_fragment(term)}
+    for (term, form), own in zip(found.items(), parts, strict=True):
+        found[term] = form if form in term or private.isdisjoint(own) else ""
+    # These would look like function words.
+    found |= {word: word.upper() for word in raw.terms.acronyms & word_list("en", VERSION)}
+    columns = np.flatnonzero([found.get(term) != "" for term in words.terms])
+    shown = TermCounts(words.terms[columns], words.counts[:, columns])
+    return shown, {term: found[term] for term in shown.terms if term in found}
 
 
 def _examples(raw: Corpus, columns: Columns, rows: _Rows, num_topics: int) -> list[list[str]]:

@@ -164,7 +164,7 @@ class TopicTable:
 
 
 def _repeats(form: str, other: str, is_grown: bool) -> bool:
-    """Pairs of characters from one set phrase grow into windows on it, which mostly overlap."""
+    """In format 1, pairs from one set phrase grew into windows on it, which mostly overlap."""
     if form in other or (other in form and len(other) > 1):
         return True
     most = 1 + max(2, min(len(form), len(other)) // 2)
@@ -187,3 +187,9 @@ def _interleave(rankings: Sequence[list[str]]) -> list[str]:
     """Takes from each ranking in turn, as many as the longest holds."""
     turns = itertools.chain.from_iterable(itertools.zip_longest(*rankings))
     return list(dict.fromkeys(filter(None, turns)))[: max(map(len, rankings))]
+
+
+def topics_chosen(count: int, others: list[int], setting: str) -> str:
+    """Tells the user which number of topics was chosen, and which others suit the data."""
+    others_too = f" Also worth trying: {setting} {' or '.join(map(str, sorted(others)))}."
+    return f"Chose {count} topics." + (others_too if others else "")

@@ -68,13 +68,14 @@ class CountEncoder(WordEncoder):
         num_topics: int,
         *,
         vocabulary: Sequence[str] | None = None,
+        stop_words: Sequence[str] | None = None,
         smoothing: float = SMOOTHING,
     ) -> Self:
         """Chooses the words from a corpus of raw texts, or takes those in `vocabulary`."""
         corpus = Corpus.from_rows(
             corpus.raw.items, corpus.raw.item_documents
         )  # LDA reads no labels.
-        corpus = without_noise(corpus, vocabulary, phrases=False)
+        corpus = without_noise(corpus._skipping(stop_words), vocabulary, phrases=False)
         encoder = cls._from_terms(corpus, num_topics, vocabulary, smoothing=smoothing)
         return encoder._for_storing(corpus, vocabulary)
 

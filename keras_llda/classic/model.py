@@ -26,6 +26,7 @@ ITERATIONS = 10
 # The arguments of LogisticLDA that LDA has no use for.
 _UNUSED = (
     "num_topics",
+    "one_topic",
     "concentration",
     "label_weight",
     "item_dropout",
@@ -104,7 +105,8 @@ class LDA(LogisticLDA):
             self.objective.build(self.num_topics, len(self.encoder.terms))
 
     def _shared_arguments(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("encoder", "iterations", "topic_names")}
+        names = "encoder", "iterations", "topic_names", "novelty"
+        return {name: getattr(self, name) for name in names}
 
     def _prior(self) -> tuple[tf.Tensor, float]:
         return tf.cast(self.encoder.concentration.value, tf.float32), 0.0

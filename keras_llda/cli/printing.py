@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from keras_llda.analysis.topics import topics_chosen
 from keras_llda.saving.folder import Description
 
 _SCORES = {
@@ -47,7 +48,10 @@ def print_training(description: Description) -> None:
     if (context := description.training["settings"].get("context", "paper")) != "paper":
         has_order = context == "learned" and description.columns.is_ordered
         remarks.append(f"context: {context}" + (", with order" if has_order else ""))
-    print(f"\nEpochs: {epochs}" + (f" ({'; '.join(remarks)})" if remarks else ""))
+    print()
+    if (others := description.training.get("other_num_topics")) is not None:
+        print(topics_chosen(len(description.topics.names), others, "--num-topics"))
+    print(f"Epochs: {epochs}" + (f" ({'; '.join(remarks)})" if remarks else ""))
     count = f"{held_out['count']:,} held-out"
     accuracies = [
         f"{held_out[score]:.1%} of {level}"

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,16 @@ def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     values = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(Settings)}
     given = {name: value for name, value in values.items() if value is not None}
     if "vocabulary" in given:
-        given["vocabulary"] = _read_words(given["vocabulary"])
+        given["vocabulary"] = _read_words(given["vocabulary"], "vocabulary")
+    if "stop_words" in given:
+        given["stop_words"] = [word for entry in given["stop_words"] for word in _words(entry)]
     if "seed_words" in given:
         pairs = _pairs("--seed-words", given["seed_words"], "space=orbit,launch")
         given["seed_words"] = {name: words.replace(",", " ").split() for name, words in pairs}
+    if "topic_names" in given:
+        entries = [entry.partition("=") for entry in given["topic_names"]]
+        Settings(topic_names=[name for name, _, _ in entries])._check_topic_names()
+        given["topic_names"] = {name.strip(): text.strip() for name, _, text in entries}
     if given.get("prior") in (["uniform"], ["labels"]):
         given["prior"] = given["prior"][0]
     elif "prior" in given:
@@ -41,10 +48,16 @@ def _pairs(flag: str, entries: list[str], example: str) -> Iterable[tuple[str, s
     return pairs.items()
 
 
-def _read_words(path: str) -> list[str]:
+def _words(entry: str) -> list[str]:
+    """Takes a file, or words between commas. A file must have an ending or a folder in its name."""
+    is_file = entry.endswith(".txt") or (not entry.isalnum() and os.path.isfile(entry))  # noqa: PTH113
+    return _read_words(entry, "stop words") if is_file else entry.replace(",", " ").split()
+
+
+def _read_words(path: str, what: str) -> list[str]:
     try:
         return Path(path).read_text(encoding="utf-8-sig").split()
     except OSError as error:
-        raise InputError(f"Cannot read the vocabulary {path}: {error.strerror}.") from error
+        raise InputError(f"Cannot read the {what} {path}: {error.strerror}.") from error
     except UnicodeError as error:
-        raise InputError(f"The vocabulary {path} is not UTF-8 text. Save it as that.") from error
+        raise InputError(f"{path} is not UTF-8 text. Save the {what} as that.") from error

@@ -34,7 +34,7 @@ def train(arguments: Namespace) -> None:
         shards, columns, settings = _training_input(arguments)
         options = _start(arguments, checkpoints)
         model = _new_model(settings).fit(shards, **columns, **options)
-        _finish(model, arguments.output, checkpoints, options["strategy"])
+        _finish(model, arguments.output, checkpoints, options["strategy"], shards)
 
 
 def tune(arguments: Namespace) -> None:
@@ -128,14 +128,18 @@ def _finish(
     output: str,
     checkpoints: CheckpointFolder,
     strategy: "tf.distribute.Strategy",
+    shards: Shards | None = None,
 ) -> None:
-    """Saves the model, and only then deletes the run's checkpoint."""
+    """Saves the model, and only then deletes the run's checkpoint. `shards` are for a hint."""
+    from keras_llda.cli.hints import encoder_hint
     from keras_llda.distribute.strategies import from_chief, is_chief, reporting_lost_workers
 
     if is_chief(strategy):
         ending = ", in place of the old one" if holds_model(output) else ""
         model.save(output)
         printing.print_training(model._trained)
+        if shards is not None and (hint := encoder_hint(model._trained, shards)):
+            print(hint)
         print(f"Saved the model in {output}{ending}")
     checkpoints.remove()
     # TensorFlow would take the others' early exit for a crash.

@@ -20,7 +20,7 @@ PARTS = ("sentences", "passages")
 _CLASSIC = ("variational-lda", "gibbs-lda")
 _FOR_CLASSIC = (
     *("num_topics", "seed", "model", "vocabulary", "start", "smoothing", "concentration"),
-    *("iterations", "batch_size", "epochs", "sample_size", "keep_examples"),
+    *("iterations", "batch_size", "epochs", "sample_size", "keep_examples", "stop_words"),
 )
 _RULES: dict[str, Callable[..., object]] = {
     "num_topics": partial(check_count, least=2),
@@ -76,7 +76,8 @@ class Settings:
     """A setting left at None follows the data. docs/settings.md says how."""
 
     num_topics: int | None = _setting(
-        "K. By default the number of labels, or 20 without any (fewer for a small table)", type=int
+        "K. By default the number of labels and names or, without any, what suits the data",
+        type=int,
     )
     seed: int = _setting("one seed gives one model", default=0, type=int)
     model: str = _setting(
@@ -91,7 +92,8 @@ class Settings:
         choices=("online", "variational", "discriminative"),
     )
     context: str = _setting(
-        "learned finds out how a document bears on its items; paper always uses Eq. 16",
+        "learned finds out how a document bears on its items, or neighbours on a lone text; paper "
+        "always uses Eq. 16",
         default="learned",
         choices=("learned", "paper"),
     )
@@ -124,8 +126,17 @@ class Settings:
         const=True,
     )
     vocabulary: Sequence[str] | None = _setting("the only words to use", metavar="FILE")
+    stop_words: Sequence[str] | None = _setting(
+        "words to ignore, or a file of them", nargs="+", action="extend", metavar="WORD"
+    )
     seed_words: Mapping[str, Sequence[str]] | None = _setting(
         "words that define a named topic", nargs="+", action="extend", metavar="TOPIC=WORD,WORD"
+    )
+    topic_names: Sequence[str] | Mapping[str, str] | None = _setting(
+        "topics that are known by their names, each perhaps with a description",
+        nargs="+",
+        action="extend",
+        metavar="NAME[=DESCRIPTION]",
     )
     prior: str | Mapping[Any, float] | None = _setting(
         "the topics' expected shares: uniform, labels, or a share for each topic's name",
@@ -167,7 +178,7 @@ class Settings:
     _FIXED_BY_FIT = (
         *("num_topics", "model", "vocabulary", "seed_words", "start", "smoothing", "hidden_units"),
         *("concentration", "label_weight", "iterations", "encoder", "fine_tune"),
-        *("context", "split"),
+        *("topic_names", "context", "split", "stop_words"),
     )
 
     def _with(self, **changes: Any) -> "Settings":
@@ -192,6 +203,16 @@ class Settings:
         return path if os.path.isfile(path) or is_named_so else None  # noqa: PTH113
 
     @property
+    def _descriptions(self) -> dict[str, str]:
+        """The text that stands for each of `topic_names`."""
+        given = () if self.topic_names is None else self.topic_names
+        texts = given if isinstance(given, Mapping) else dict.fromkeys(given, "")
+        return {
+            name: ": ".join(filter(None, [name.replace("_", " ").strip(), text]))
+            for name, text in texts.items()
+        }
+
+    @property
     def _classic(self) -> bool:
         return self.model in _CLASSIC
 
@@ -207,6 +228,8 @@ class Settings:
     def _check_columns(self, names: Mapping[str, object]) -> None:
         others = "image", "vector", "group_by", "order_by", "label", "item_label"
         self._refuse_for_classic(**{role: names.get(role) for role in others})
+        if self.stop_words is not None and (names.get("image") or names.get("vector")):
+            raise InputError("stop_words need a column of text.")
 
     def _check_not_classic(self, work: str) -> None:
         if self._classic:
@@ -246,9 +269,24 @@ class Settings:
             raise InputError(
                 f"encoder takes a name, a path or a Keras layer. Received: {self.encoder!r:.80}"
             )
-        for name in ("vocabulary", "hidden_units"):
+        for name in ("vocabulary", "stop_words", "hidden_units"):
             if self._own_encoder is not None and name in self._as_json():
                 raise InputError(f"{name} shapes the built-in encoders, and not a layer of yours.")
+
+    def _check_topic_names(self) -> None:
+        given = () if self.topic_names is None else self.topic_names
+        texts = list(given.values()) if isinstance(given, Mapping) else []
+        is_collection = _is_list(given) or isinstance(given, Mapping)
+        if not is_collection or not all(isinstance(text, str) for text in [*given, *texts]):
+            raise InputError(
+                "topic_names takes a list of names, or a dictionary of names and descriptions. "
+                f"Received: {given!r:.80}"
+            )
+        keys = {name.strip().casefold() for name in given}
+        if "" in keys or len(keys) < len(given):
+            raise InputError(
+                f"Each of topic_names needs a name of its own. Received: {given!r:.80}"
+            )
 
     def _check(self) -> None:
         """Refuses values that are wrong whatever the data."""
@@ -266,6 +304,7 @@ class Settings:
                     f"{field.name} must be one of {', '.join(choices)}. Received: {value!r}"
                 )
         self._check_encoder()
+        self._check_topic_names()
         for name, check in _RULES.items():
             if getattr(self, name) is not None:
                 check(name=name, value=getattr(self, name))
@@ -284,6 +323,7 @@ class Settings:
         for name, words in [
             *lists,
             ("vocabulary", () if self.vocabulary is None else self.vocabulary),
+            ("stop_words", () if self.stop_words is None else self.stop_words),
         ]:
             if not _is_list(words) or not all(isinstance(word, str) for word in words):
                 raise InputError(f"{name} takes a list of words. Received: {words!r:.80}")
@@ -295,9 +335,11 @@ class Settings:
         if self.model == "variational-lda" and self.objective != "discriminative":
             unused.pop("objective", None)
         self._refuse_for_classic(**unused, skip_broken=self.skip_broken or None)
-        shapes_start = self.seed_words or (self.smoothing is not None and not self._classic)
-        if self.start == "random" and shapes_start:
-            raise InputError("seed_words and smoothing shape the counted start, not a random one.")
+        is_seeded = self.seed_words or self._descriptions
+        if self.start == "random" and (is_seeded or (self.smoothing and not self._classic)):
+            raise InputError(
+                "topic_names, seed_words and smoothing shape the counted start, not a random one."
+            )
         if not _is_list(self.hidden_units):
             raise InputError(f"hidden_units takes a list of widths. Received: {self.hidden_units}")
         for units in self.hidden_units:

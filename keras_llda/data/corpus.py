@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -24,8 +24,10 @@ from keras_llda.data.rows import (
 )
 from keras_llda.tables.labels import UNKNOWN, label_sets, rarest
 from keras_llda.text.counting import TermCounts
+from keras_llda.text.own_words import skipping
 from keras_llda.text.parts import part_spans
 from keras_llda.text.repeats import Repeats
+from keras_llda.text.rules import CURRENT_RULES, WordRules
 
 
 class Embed(Protocol):
@@ -58,6 +60,7 @@ class Corpus:
     # Where a document may have several labels, [documents, topics]. `labels` then has the rarest.
     label_sets: sparse.csr_array | None = None
     spans: np.ndarray | None = None  # [items, 2], where in its row's text a part starts and ends
+    word_rules: WordRules = CURRENT_RULES  # for a new vocabulary
 
     # What a pretrained network adds.
     vectors: np.ndarray | None = None  # [items, dimensions]
@@ -259,6 +262,13 @@ class Corpus:
         texts = dataclasses.replace(self.unprepared, vectors=None).subset(documents)
         return dataclasses.replace(subset, unprepared=texts)
 
+    def _skipping(self, stop_words: Sequence[str] | None) -> Self:
+        """Returns raw texts whose terms are to be counted without those words."""
+        if stop_words is None:
+            return self
+        rules = skipping(self.word_rules, stop_words)
+        return dataclasses.replace(self, word_rules=rules, terms=None, repeats=None)
+
     def _singles(self, items: np.ndarray) -> Self:
         """Returns those items, each as a document."""
         return self._of_items(items, np.arange(len(items) + 1), self.item_documents[items])
@@ -272,6 +282,7 @@ class Corpus:
             offsets=offsets,
             labels=self.labels[sources],
             label_sets=None if self.label_sets is None else self.label_sets[sources],
+            word_rules=self.word_rules,
             embed=self.embed,
             prepared_for=self.prepared_for,
             **parts,

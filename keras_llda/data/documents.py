@@ -10,6 +10,7 @@ from keras_llda.data.corpus import Corpus
 from keras_llda.data.fingerprints import fingerprint, fingerprint_files
 from keras_llda.data.padding import Part
 from keras_llda.tables.labels import Classes
+from keras_llda.text.rules import WordRules
 
 Prepare = Callable[[Corpus], Corpus]
 Value = TypeVar("Value")
@@ -34,6 +35,11 @@ class Documents:
 
     def prepared(self, prepare: Prepare) -> Self:
         return dataclasses.replace(self, sample=prepare(self.sample), _cache={})
+
+    def under(self, rules: WordRules) -> Self:
+        """Returns raw documents whose texts are to be read by other rules."""
+        sample = dataclasses.replace(self.sample, word_rules=rules)
+        return dataclasses.replace(self, sample=sample, _cache={})
 
     def without(self, held_out: np.ndarray) -> Self:
         return dataclasses.replace(self, held_out=held_out)

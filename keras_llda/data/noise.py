@@ -9,11 +9,16 @@ from scipy import sparse
 
 from keras_llda.common.errors import InputError, TopicWarning
 from keras_llda.data.corpus import Corpus
+from keras_llda.data.privacy import MANY_DOCUMENTS
 from keras_llda.tables.names import listed
 from keras_llda.text.counting import TermCounts, count_terms
-from keras_llda.text.repeats import Thinner, find_repeats
+from keras_llda.text.languages import find_acronyms, language_shares
+from keras_llda.text.own_words import keeping
+from keras_llda.text.repeats import Repeats, Thinner, find_repeats
+from keras_llda.text.vocabulary import document_frequencies
 
 _WORDS_NAMED = 8
+_LEAST_LANGUAGE_SHARE = 0.05
 # Texts under this many characters gain from pairs of words and from stems; longer ones do not.
 _SHORT_TEXT = 300
 _FEWEST_DOCUMENTS, _LARGE_DOCUMENT = 50, 50
@@ -38,15 +43,21 @@ def without_noise(
     if phrases is None:
         lengths = [len(text) for text in corpus.items if text]
         phrases = vocabulary is None and bool(np.median(lengths or [0]) < _SHORT_TEXT)
-    table, repeats = count_terms(corpus.items, phrases), find_repeats(corpus.items)
+    rules = keeping(corpus.word_rules, vocabulary)
+    if rules.ngrams is None:
+        rules = dataclasses.replace(rules, ngrams=phrases and _wants_ngrams(corpus))
+    table = count_terms(corpus.items, phrases, rules=rules)
+    repeats = find_repeats(corpus.items, rules)
     if vocabulary is None:
-        table = table._replace(noise=frozenset(repeats.boilerplate + repeats.addresses))
-        if repeats.boilerplate and not _keeps_noise(corpus):
-            _notice(
-                f"Many texts share a passage, such as a signature. {len(repeats.boilerplate)} "
-                "word(s) occur mostly there, and are ignored: "
-                f"{listed(repeats.boilerplate[:_WORDS_NAMED])}. To keep them, give a vocabulary."
-            )
+        noise = frozenset(repeats.boilerplate + repeats.formulas)
+        if not _keeps_noise(corpus):
+            _note_boilerplate(repeats)
+            table = _without_ngrams_of(noise, table, corpus, phrases)
+        table = table._replace(noise=noise)
+    if rules.version > 1:
+        table = table._replace(acronyms=find_acronyms(corpus.items))
+    if not corpus.supervised.any() and corpus.vectors is None:
+        _note_languages(table)
     corpus = dataclasses.replace(corpus, terms=table, repeats=repeats)
     is_surplus = Thinner(repeats).surplus(corpus.items, ~corpus.supervised[corpus.item_documents])
     if not is_surplus.any():
@@ -75,6 +86,49 @@ def pool_terms(corpus: Corpus) -> TermCounts:
     if are_large or corpus.num_documents < _FEWEST_DOCUMENTS:
         return table
     return table._replace(counts=corpus.membership @ table.counts)
+
+
+def _without_ngrams_of(
+    noise: frozenset[str], table: TermCounts, corpus: Corpus, phrases: bool
+) -> TermCounts:
+    """Makes stop words of the common noise, as other words would keep its n-grams known."""
+    if not table.rules.ngrams or corpus.word_rules.ngrams:  # A trained encoder's rules are fixed.
+        return table
+    common = table.terms[document_frequencies(table.counts) >= MANY_DOCUMENTS]
+    words = frozenset(filter(str.isalpha, noise.intersection(common))) - table.rules.seed_words
+    if not words:
+        return table
+    rules = dataclasses.replace(table.rules, stop_words=table.rules.stop_words | words)
+    return count_terms(corpus.items, phrases, rules=rules)
+
+
+def _note_boilerplate(repeats: Repeats) -> None:
+    if repeats.boilerplate:
+        _notice(
+            f"Many texts share a passage, such as a signature. {len(repeats.boilerplate)} "
+            "word(s) occur mostly there, and are ignored: "
+            f"{listed(repeats.boilerplate[:_WORDS_NAMED])}. To keep them, give a vocabulary."
+        )
+
+
+def _note_languages(table: TermCounts) -> None:
+    shares = language_shares(table)
+    large = {code: share for code, share in shares.items() if share >= _LEAST_LANGUAGE_SHARE}
+    if len(large) > 1:
+        named = ", ".join(f"{code} {share:.0%}" for code, share in large.items())
+        _notice(
+            f"The texts are in several languages ({named}). Those share few words, so the topics "
+            "will mostly follow the language. Train a model for each language, or name a "
+            "multilingual sentence encoder as encoder (--encoder)."
+        )
+
+
+def _wants_ngrams(corpus: Corpus) -> bool:
+    """A short text needs them if it has no others for its context.
+
+    With several labels they gain next to nothing, and would hide which word carries a label.
+    """
+    return bool(np.median(corpus.sizes) == 1) and corpus.label_sets is None
 
 
 def _keeps_noise(corpus: Corpus) -> bool:

@@ -3,7 +3,7 @@
 Such a word may be a name or a password, yet with labels it is evidence. So it is kept as a hash,
 which recognises the word and does not spell it. A number's hash would give it away to whoever
 tries every number, and pairs of words or characters would let a text be pieced together, so those
-are dropped.
+are dropped. So is an n-gram that no readable word has.
 """
 
 from collections.abc import Collection
@@ -15,12 +15,13 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from keras_llda.data.corpus import Corpus
+from keras_llda.text.rules import is_ngram
 from keras_llda.text.tokenizer import as_tensor, hashed, is_word
 from keras_llda.text.unspaced import CHARACTER
-from keras_llda.text.vocabulary import document_frequencies, select_terms
+from keras_llda.text.vocabulary import are_ngrams_of, document_frequencies, select_terms
 
 # A text that so many documents repeat is a stock phrase, and a long number in so many is no secret.
-_MANY_DOCUMENTS = 5
+MANY_DOCUMENTS = 5
 _NUMBER, _LONG_NUMBER = r"\p{N}", r"(\p{N}.*){6}"
 
 
@@ -38,9 +39,11 @@ def private_terms(terms: np.ndarray, corpus: Corpus, public: Collection[str] = (
     members = np.ones(len(families), np.float32), (families, np.arange(len(families)))
     in_documents = document_frequencies(by_document)
     in_families = document_frequencies(sparse.csr_array(members) @ by_document)
-    is_private = (in_families == 1) & (in_documents < _MANY_DOCUMENTS)
-    is_private |= _match(terms, _LONG_NUMBER) & (in_families > 0) & (in_families < _MANY_DOCUMENTS)
-    return is_private & ~pd.Index(terms, dtype=object).isin(public)
+    is_private = (in_families == 1) & (in_documents < MANY_DOCUMENTS)
+    is_private |= _match(terms, _LONG_NUMBER) & (in_families > 0) & (in_families < MANY_DOCUMENTS)
+    is_public = pd.Index(terms, dtype=object).isin([*public, *corpus.terms.rules.whole_words])
+    is_private &= ~is_public
+    return is_private | (is_ngram(terms) & ~is_public & ~are_ngrams_of(terms, ~is_private))
 
 
 def hide(terms: np.ndarray, is_private: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ from keras_llda.data.corpus import Corpus
 from keras_llda.data.documents import Documents
 from keras_llda.data.totals import Totals
 from keras_llda.models.inputs import DocumentEncoder
+from keras_llda.text.rules import CURRENT_RULES
 
 
 class Encoder(DocumentEncoder):
@@ -36,6 +37,7 @@ class Encoder(DocumentEncoder):
     has_sparse_gradients = False
     terms: np.ndarray | None = None  # its vocabulary
     phrases: bool | None = None  # whether that has pairs of words and stems
+    word_rules = CURRENT_RULES
     num_features = 0  # the rows of its largest table, which has a column for each topic
     dimensions = 0  # of the vectors that it reads
     _vocabulary_hash = 0
@@ -62,6 +64,11 @@ class Encoder(DocumentEncoder):
     def initialize(self, documents: Documents, plan: Plan) -> None:
         """Sets the weights in closed form. Call it through `keras_llda.initialize`."""
         raise NotImplementedError
+
+    @property
+    def _reads_short_texts(self) -> bool:
+        """Whether it was made for short texts that stand alone."""
+        return self.terms is not None and bool(self.word_rules.ngrams)
 
     def _read(self, corpus: Corpus) -> Corpus:
         """Adds to a raw corpus what `_prepare` needs, such as its terms."""

@@ -2,19 +2,16 @@
 
 Gradient descent from random weights spends most of its time telling topics apart, and often
 collapses on the way. Counting does that in a second: known rows (labelled documents and items,
-seed words) anchor their topics, k-means finds the others, and EM refines all of them.
+names, seed words) anchor their topics, k-means finds the others, and EM refines all of them.
 Where topics are discovered in groups, EM ends on single items, each in its document's context.
 """
 
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from scipy.special import digamma, softmax
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
@@ -22,6 +19,7 @@ from keras_llda.common.plan import Plan
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.documents import Documents
 from keras_llda.data.totals import Totals
+from keras_llda.encoders.clusters import k_means
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
@@ -31,7 +29,7 @@ _ITEM_SHARPNESS, _CONCENTRATION = 2.0, 0.5
 _MOST_ITEM_CELLS = 2**24
 _MOST_CLUSTERED, _MOST_ROWS_FOR_SVD = 30_000, 50_000
 _COSINE_SHARPNESS = 20.0
-# Seed words weigh as much as this share of an average topic's documents.
+# A name or seed words weigh as much as this share of an average topic's documents.
 _SEED_SHARE = 0.05
 # Clusters are found more reliably in few directions.
 _FEWEST_DIRECTIONS, _FEWEST_CLUSTER_DIRECTIONS = 100, 30
@@ -43,6 +41,7 @@ class Features(NamedTuple):
     documents: Matrix  # [documents, features]
     items: Callable[[np.ndarray], Matrix]  # returns the rows of some items
     covariance: np.ndarray = np.zeros((0, 0))  # of the items' vectors, if they have any
+    mean: np.ndarray = np.zeros(0)  # that has been subtracted from those vectors
 
 
 class ClosedForm(Protocol):
@@ -53,7 +52,7 @@ class ClosedForm(Protocol):
 
     def features(self, corpus: Corpus) -> Features: ...
 
-    def seed_features(self, words: tuple[str, ...]) -> Matrix: ...
+    def prepare(self, corpus: Corpus) -> Corpus: ...
 
     def m_step(self, sums: np.ndarray, covariance: np.ndarray, plan: Plan) -> np.ndarray: ...
 
@@ -64,6 +63,7 @@ class EM:
     def __init__(self, encoder: ClosedForm, corpus: Corpus) -> None:
         self.encoder, self.corpus, self.features = encoder, corpus, encoder.features(corpus)
         self._directions: dict[str, np.ndarray] = {}
+        self._seeds: dict[tuple[str, ...], Matrix] = {}
 
     def estimate(self, documents: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray | None]:
         """Returns the kernel, and the shares that the unlabelled documents were held to."""
@@ -90,7 +90,7 @@ class EM:
                 votes = (free_rows @ kernel).argmax(axis=1)
                 shares = np.bincount(votes, minlength=len(plan.prior)) + 1.0
             for _ in range(_EM_ROUNDS):
-                kernel = maximize(free_rows, _match_shares(beliefs, shares))
+                kernel = maximize(free_rows, match_shares(beliefs, shares))
                 beliefs = softmax(encoder.sharpness * (free_rows @ kernel), axis=1)
         if not plan.discovers_in_groups:
             return kernel, shares
@@ -117,7 +117,7 @@ class EM:
         else:
             rows = self.features.documents[free]
             beliefs = softmax(self.encoder.sharpness * (rows @ kernel), axis=1)
-            beliefs = _match_shares(beliefs, shares)
+            beliefs = match_shares(beliefs, shares)
         return known_rows.T @ known + plan.unlabelled_weight * (rows.T @ beliefs)
 
     def _items_of(self, documents: np.ndarray) -> np.ndarray:
@@ -147,11 +147,11 @@ class EM:
         labelled = documents[corpus.labels[documents] != UNKNOWN]
         items = np.flatnonzero((corpus.item_labels != UNKNOWN) & (corpus.weights > 0))
         items = items[np.isin(corpus.item_documents[items], documents)]
-        seeds = {topic: words for topic, words in enumerate(plan.seed_words) if words}
+        seeds = plan._seed_texts
         rows = [
             self.features.documents[labelled],
             self.features.items(items),
-            *map(self.encoder.seed_features, seeds.values()),
+            *([self._seed_rows(tuple(seeds.values()))] if seeds else []),
         ]
         unexplained = np.ones(corpus.num_documents, np.float32)
         if plan.items_alone:  # An item's own label counts in place of its document's.
@@ -164,6 +164,14 @@ class EM:
         ]
         stacked = sparse.vstack(rows, format="csr") if sparse.issparse(rows[0]) else np.vstack(rows)
         return stacked, np.vstack(beliefs).astype(np.float32)
+
+    def _seed_rows(self, texts: tuple[str, ...]) -> Matrix:
+        """Reads the texts that describe topics as if they were documents."""
+        if texts not in self._seeds:
+            seeds, embed = Corpus.from_rows(texts), self.corpus.embed
+            seeds = self.encoder.prepare(embed(seeds) if embed else seeds)
+            self._seeds[texts] = self.encoder.features(seeds).documents
+        return self._seeds[texts]
 
     def _first_guess(
         self, known_rows: Matrix, known: np.ndarray, free_rows: Matrix, plan: Plan
@@ -223,15 +231,11 @@ def _in_context(logits: np.ndarray, documents: np.ndarray) -> np.ndarray:
 
 
 def cluster_centres(points: np.ndarray, count: int, seed: int) -> np.ndarray:
-    with warnings.catch_warnings():
-        # Too few distinct points show up later, as topics that nothing uses.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        points = points[:: 1 + len(points) // _MOST_CLUSTERED]
-        clustering = KMeans(min(count, len(points)), n_init=3, random_state=seed).fit(points)
-    return normalize(clustering.cluster_centers_)
+    points = points[:: 1 + len(points) // _MOST_CLUSTERED]
+    return normalize(k_means(points, count, seed, tries=3).cluster_centers_)
 
 
-def _match_shares(beliefs: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
+def match_shares(beliefs: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
     """Rescales beliefs so that their mean nears `shares`, if any (Sinkhorn's iteration)."""
     if shares is None:
         return beliefs
@@ -239,5 +243,5 @@ def _match_shares(beliefs: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
     for _ in range(10):
         mean = factors * ((1 / (beliefs @ factors + 1e-30)) @ beliefs) / len(beliefs)
         factors *= shares / (mean + 1e-6)
-    beliefs = beliefs * factors + 1e-30
+    beliefs = beliefs * factors.astype(beliefs.dtype) + 1e-30
     return beliefs / beliefs.sum(axis=1, keepdims=True)

@@ -47,12 +47,14 @@ class JoinedEncoder(TextEncoder):
         return dataclasses.replace(super()._prepare(corpus), weights=corpus.weights)
 
     def features(self, corpus: Corpus) -> Features:
-        rows = standardized(corpus.vectors, self.mean.value, self.scale.value)
-        vectors, terms = vector_features(corpus, rows.numpy()), super().features(corpus)
+        assert corpus.vectors is not None
+        vectors = vector_features(corpus, corpus.vectors, self.mean.value, self.scale.value)
+        terms = super().features(corpus)
         return Features(
             self._join(vectors.documents, terms.documents),
             lambda items: self._join(vectors.items(items), terms.items(items)),
             vectors.covariance,
+            self.vector_scale * vectors.mean,
         )
 
     def _join(self, vectors: np.ndarray, terms: sparse.csr_array) -> sparse.csr_array:

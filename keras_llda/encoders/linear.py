@@ -9,14 +9,15 @@ import numpy as np
 import tensorflow as tf
 
 from keras_llda.common.checks import check_count
-from keras_llda.common.errors import InputError
 from keras_llda.common.limits import MOST_DIMENSIONS, check_table
 from keras_llda.common.plan import Plan
 from keras_llda.data.corpus import Corpus
 from keras_llda.data.documents import Documents
+from keras_llda.data.graph import MOST_LINKED
 from keras_llda.data.totals import Totals
 from keras_llda.encoders import em
 from keras_llda.encoders.base import Encoder
+from keras_llda.encoders.neighbourhoods import NeighbourEM
 from keras_llda.models.inputs import ItemTensors
 
 # A float32 weight, its best value so far and the optimiser's state.
@@ -82,21 +83,21 @@ class LinearEncoder(Encoder):
         """Describes the documents and items of a prepared corpus."""
         raise NotImplementedError
 
-    def seed_features(self, words: tuple[str, ...]) -> em.Matrix:
-        """Returns the features of a document that holds just these words, [1, features]."""
-        raise InputError("seed_words need an encoder of texts.")
-
     def m_step(self, sums: np.ndarray, covariance: np.ndarray, plan: Plan) -> np.ndarray:
         """Returns the kernel, from the sum of each topic's features, [features, topics]."""
         raise NotImplementedError
 
     def initialize(self, documents: Documents, plan: Plan) -> None:
-        estimator = documents.cached(self, lambda: em.EM(self, documents.sample))
+        estimator = self._estimator(documents)
         kernel, shares = estimator.estimate(documents.sampled, plan)
-        if documents.is_streamed:  # One more round of EM counts the other documents too.
+        has_others = plan.clusters == "neighbours" and len(documents.sampled) > MOST_LINKED
+        if documents.is_streamed or has_others:  # One more round of EM counts the others too.
             sums = em.count(self, documents, kernel, shares, plan).sums
             kernel = self.m_step(sums, estimator.features.covariance, plan)
         self.kernel.assign(kernel)
+
+    def _estimator(self, documents: Documents) -> NeighbourEM:
+        return documents.cached(self, lambda: NeighbourEM(self, documents.sample))
 
     def _other_starts(self) -> list[tuple[str, float]]:
         return [("smoothing", factor) for factor in (0.25, 4)]

@@ -13,7 +13,6 @@ import pandas as pd
 import tensorflow as tf
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.preprocessing import normalize
 
 from keras_llda.common.plan import Plan
 from keras_llda.data.corpus import Corpus
@@ -21,10 +20,13 @@ from keras_llda.data.noise import pool_terms, without_noise
 from keras_llda.data.privacy import hide, private_terms
 from keras_llda.encoders.linear import LinearEncoder
 from keras_llda.text.counting import TermCounts, count_terms, look_up
-from keras_llda.text.tokenizer import HASH_MARK, hashed, is_word, terms_of, tokenize, with_phrases
+from keras_llda.text.rules import VERSION, WordRules, is_ngram
+from keras_llda.text.tokenizer import HASH_MARK, hashed, is_word, terms_from, terms_of, tokenize
 from keras_llda.text.vocabulary import MOST_TERMS, choose_vocabulary, most_terms, select_terms
 
 _RIDGE = 1.0
+# A text without any other known term needs so many n-grams, as a few may match by chance.
+_FEWEST_NGRAMS = 3
 
 
 def take_terms(table: np.ndarray, num_terms: int, sources: np.ndarray) -> np.ndarray:
@@ -49,9 +51,13 @@ class TermEncoder(LinearEncoder):
 
     Args:
         terms: The vocabulary, one term a line. Keras handles one long string far faster than a
-            long list. A line such as "#1234" is the hash of a word.
+            long list. A line such as "#1234" is the hash of a word, and one that begins with a
+            space is a character n-gram.
         num_topics: K.
         phrases: Whether the terms include pairs of words and stems.
+        rules: The version of the tokeniser's rules. By default, the latest.
+        whole_words: Case-folded words that are not split at their punctuation.
+        stop_words: Case-folded words that are skipped.
         **kwargs: `hidden_units`, and the arguments of any layer.
     """
 
@@ -62,11 +68,23 @@ class TermEncoder(LinearEncoder):
     # [terms, dimensions], with 0 where a term has none. Only the start uses them.
     word_vectors: np.ndarray | None = None
 
-    def __init__(self, terms: str, num_topics: int, phrases: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        terms: str,
+        num_topics: int,
+        phrases: bool = False,
+        *,
+        rules: int = VERSION,
+        whole_words: Collection[str] = (),
+        stop_words: Collection[str] = (),
+        **kwargs: Any,
+    ) -> None:
         vocabulary = np.array(terms.split("\n"), dtype=object)
         super().__init__(self.first_term + len(vocabulary), num_topics, **kwargs)
         self.terms = vocabulary
         self.phrases = phrases
+        own_words = {"whole_words": frozenset(whole_words), "stop_words": frozenset(stop_words)}
+        self.word_rules = WordRules(rules, None, **own_words).for_terms(vocabulary)
         self.has_sparse_gradients = not self.hidden_units
         self._vocabulary_hash = zlib.crc32(terms.encode()) + self.items_are_words
         self._has_hashes = HASH_MARK in terms
@@ -87,14 +105,15 @@ class TermEncoder(LinearEncoder):
         num_topics: int,
         *,
         vocabulary: Sequence[str] | None = None,
+        stop_words: Sequence[str] | None = None,
         hidden_units: Sequence[int] = (),
     ) -> Self:
         """Chooses the terms from a corpus of raw texts, or takes the words in `vocabulary`.
 
-        The words of addresses and boilerplate are left out. A word that only one document has is
-        kept as a hash.
+        `stop_words` and the words of addresses and boilerplate are left out. A word that only one
+        document has is kept as a hash.
         """
-        corpus = without_noise(corpus.raw, vocabulary)
+        corpus = without_noise(corpus.raw._skipping(stop_words), vocabulary)
         encoder = cls._from_terms(corpus, num_topics, vocabulary, hidden_units=hidden_units)
         return encoder._for_storing(corpus, vocabulary)
 
@@ -105,14 +124,16 @@ class TermEncoder(LinearEncoder):
         num_topics: int,
         vocabulary: Sequence[str] | None = None,
         required: Sequence[str] = (),
-        **options: object,
+        **options: Any,
     ) -> Self:
         """Takes a corpus from `without_noise`. The words `required` stay if they occur."""
         is_labelled = bool(corpus.supervised.any())
-        terms, idf = choose_vocabulary(pool_terms(corpus), is_labelled, vocabulary, required)
+        table = pool_terms(corpus)
+        terms, idf = choose_vocabulary(table, is_labelled, vocabulary, required)
         if vocabulary is None:
             terms, idf = terms[: most_terms(num_topics)], idf[: most_terms(num_topics)]
-        encoder = cls("\n".join(terms), num_topics, not is_word(terms).all(), **options)
+        phrases = not is_word(terms).all()
+        encoder = cls("\n".join(terms), num_topics, phrases, **table.rules.get_config(), **options)
         encoder.idf.assign(idf)
         return encoder
 
@@ -120,10 +141,6 @@ class TermEncoder(LinearEncoder):
         """Returns a copy that does not show the private terms of `corpus`."""
         public = list(itertools.chain.from_iterable(terms_of(vocabulary or ())))
         return self._with_vocabulary(*hide(self.terms, private_terms(self.terms, corpus, public)))
-
-    def seed_features(self, words: tuple[str, ...]) -> sparse.csr_array:
-        row = np.pad(pd.Index(self.terms).isin(words), (self.first_term, 0))
-        return normalize(sparse.csr_array(row[None].astype(np.float32)))
 
     def m_step(self, sums: np.ndarray, covariance: np.ndarray, plan: Plan) -> np.ndarray:
         """Naive Bayes on TF-IDF weights: f = ln β, the case in which Logistic LDA is LDA."""
@@ -193,9 +210,9 @@ class TermEncoder(LinearEncoder):
         return [self.idf, self.kernel, *([self.hidden_kernel] if self.hidden_units else [])]
 
     def _read(self, corpus: Corpus) -> Corpus:
-        if corpus.terms is not None:
+        if corpus.terms is not None and corpus.terms.rules.covers(self.word_rules):
             return corpus
-        terms = count_terms(corpus.items, self.phrases, self.terms)
+        terms = count_terms(corpus.items, self.phrases, self.terms, self.word_rules)
         return dataclasses.replace(corpus, terms=terms)
 
     def _weigh(
@@ -220,10 +237,18 @@ class TermEncoder(LinearEncoder):
     def _is_word(self) -> np.ndarray:
         return is_word(self.terms)
 
+    @functools.cached_property
+    def _worth(self) -> np.ndarray:
+        """What each term adds towards `_FEWEST_NGRAMS`."""
+        return np.where(is_ngram(self.terms), 1, _FEWEST_NGRAMS).astype(np.int32)
+
     def _weigh_table(self, table: TermCounts | None) -> tuple[sparse.csr_array, np.ndarray | None]:
         """Returns the weights of the known terms, [texts, terms], and each text's evidence."""
         assert table is not None
         matrix = select_terms(table, self.terms)
+        if self.word_rules.ngrams:
+            matrix.data *= np.repeat(matrix @ self._worth >= _FEWEST_NGRAMS, np.diff(matrix.indptr))
+            matrix.eliminate_zeros()
         found = matrix.indices, matrix.data, matrix.tocoo().row
         weights = self._weigh(*found, matrix.shape[0]).numpy()
         weighted = sparse.csr_array((weights, matrix.indices, matrix.indptr), matrix.shape)
@@ -238,12 +263,13 @@ class TermEncoder(LinearEncoder):
     def _weigh_texts(self, texts: tf.Tensor) -> Bags:
         """Reads each row of `texts`, [rows, texts], as one text."""
         num_rows, width = tf.unstack(tf.shape(texts, tf.int64), 2)
-        words = tokenize(tf.reshape(texts, [-1]))
+        words = tokenize(tf.reshape(texts, [-1]), self.word_rules)
         lengths = tf.reduce_sum(tf.reshape(words.row_lengths(), [num_rows, width]), axis=1)
-        tokens = with_phrases(words) if self.phrases else words
+        tokens = terms_from(words, self.phrases, self.word_rules)
         ids = self._look_up(tokens.flat_values)
-        keys = tokens.value_rowids() // tf.maximum(width, 1) * len(self.terms) + ids
-        known = tf.where(ids >= 0)[:, 0]
+        token_rows = tokens.value_rowids() // tf.maximum(width, 1)
+        known = tf.where(self._is_evidence(ids, token_rows, num_rows))[:, 0]
+        keys = token_rows * len(self.terms) + ids
         keys, positions, counts = tf.unique_with_counts(tf.gather(keys, known))
         firsts = tf.math.unsorted_segment_min(known, positions, tf.size(keys))
         rows, terms = keys // len(self.terms), tf.cast(keys % len(self.terms), tf.int32)
@@ -256,6 +282,14 @@ class TermEncoder(LinearEncoder):
             self._evidence(*found, lengths),
         )
 
+    def _is_evidence(self, ids: tf.Tensor, rows: tf.Tensor, num_rows: tf.Tensor) -> tf.Tensor:
+        """Marks the known tokens, unless their row has only a few n-grams."""
+        if not self.word_rules.ngrams:
+            return ids >= 0
+        worth = tf.where(ids >= 0, tf.gather(self._worth, tf.maximum(ids, 0)), 0)
+        is_enough = tf.math.unsorted_segment_sum(worth, rows, num_rows) >= _FEWEST_NGRAMS
+        return (ids >= 0) & tf.gather(is_enough, rows)
+
     def _look_up(self, tokens: tf.Tensor) -> tf.Tensor:
         """Returns each token's id, or −1."""
         ids = self.lookup.lookup(tokens)
@@ -264,4 +298,14 @@ class TermEncoder(LinearEncoder):
         return tf.where(ids >= 0, ids, self.lookup.lookup(hashed(tokens)))
 
     def get_config(self) -> dict[str, object]:
-        return {**super().get_config(), "terms": "\n".join(self.terms), "phrases": self.phrases}
+        return {
+            **super().get_config(),
+            "terms": "\n".join(self.terms),
+            "phrases": self.phrases,
+            **self.word_rules.get_config(),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        """An encoder that was saved without naming its rules has the first ones."""
+        return super().from_config({"rules": 1} | config)

@@ -37,11 +37,14 @@ def standardized(vectors: np.ndarray | tf.Tensor, mean: tf.Tensor, scale: tf.Ten
     return tf.concat([standard, tf.ones_like(standard[..., :1])], axis=-1)
 
 
-def vector_features(corpus: Corpus, rows: np.ndarray) -> Features:
-    """`rows` are the items' vectors, from `standardized`."""
+def vector_features(
+    corpus: Corpus, items: np.ndarray, mean: tf.Tensor, scale: tf.Tensor
+) -> Features:
+    rows = standardized(items, mean, scale).numpy()
     vectors = rows[corpus.weights > 0, :-1]
     covariance = (vectors.T @ vectors).astype(float) / len(vectors)
-    return Features(normalize(corpus.membership, "l1") @ rows, rows.__getitem__, covariance)
+    documents = normalize(corpus.membership, "l1") @ rows
+    return Features(documents, rows.__getitem__, covariance, (mean * scale).numpy())
 
 
 def discriminant(sums: np.ndarray, covariance: np.ndarray, smoothing: float) -> np.ndarray:
@@ -112,8 +115,7 @@ class VectorEncoder(LinearEncoder):
         return super()._prepare(_as_vectors(corpus))
 
     def features(self, corpus: Corpus) -> Features:
-        rows = standardized(corpus.items, self.mean.value, self.scale.value)
-        return vector_features(corpus, rows.numpy())
+        return vector_features(corpus, corpus.items, self.mean.value, self.scale.value)
 
     def m_step(self, sums: np.ndarray, covariance: np.ndarray, plan: Plan) -> np.ndarray:
         return discriminant(sums, covariance, plan.smoothing)

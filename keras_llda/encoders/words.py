@@ -10,6 +10,7 @@ from keras_llda.encoders.em import Features
 from keras_llda.encoders.terms import TermEncoder
 from keras_llda.layers.base import serializable, under_xla
 from keras_llda.models.inputs import Defaults, Items
+from keras_llda.text.rules import NGRAM_MARK
 
 
 @serializable
@@ -19,12 +20,13 @@ class WordEncoder(TermEncoder):
     The model takes raw text, shaped [documents, 1]. Several texts in a row are read as one.
 
     f(word) = kernel[word]. The words' weights are ∝ (1 + ln count) · idf, and have length 5.
+    A short text's pairs, stems and trigrams are items too.
 
     Example:
         >>> corpus = keras_llda.Corpus.from_rows(["red red wine", "red star"], labels=[0, 1])
         >>> encoder = keras_llda.encoders.WordEncoder.from_corpus(corpus, num_topics=2)
-        >>> encoder.prepare(corpus).sizes.tolist()
-        [2, 2]
+        >>> encoder.preprocess(tf.constant([["Wine, wine"]]), tf.ones([1, 1])).weights.numpy()
+        array([[5.]], dtype=float32)
     """
 
     # More updates would let a text's commonest topic drown the few words that tell it apart.
@@ -41,7 +43,8 @@ class WordEncoder(TermEncoder):
         weights = self._document_weight * bags.weights.to_tensor()
         parts = tf.math.divide_no_nan(weights, tf.reduce_sum(weights, axis=1, keepdims=True))
         evidence = parts[..., None] * bags.evidence[:, None]
-        return Items(bags.ids.to_tensor(), weights, evidence, bags.spellings.to_tensor())
+        words = tf.strings.regex_replace(bags.spellings.to_tensor(), f"^{NGRAM_MARK}.*", "")
+        return Items(bags.ids.to_tensor(), weights, evidence, words)
 
     def _prepare(self, corpus: Corpus) -> Corpus:
         members, table = corpus.membership, corpus.terms

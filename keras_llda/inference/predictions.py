@@ -31,6 +31,7 @@ class Predictions:
         probabilities: Every topic's, [rows, topics], if they were asked for.
         alone: For items, their topics and confidences without context.
         proportions: For documents, their mix of topics, [rows, topics], if it was asked for.
+        novelty: For documents, how unlike every topic each is, from 0 to 1, if the model knows.
         label_sets: For the documents of a `MultiLabelLDA`, marks their labels, [rows, topics].
     """
 
@@ -40,6 +41,7 @@ class Predictions:
     alone: "Predictions | None" = None
     proportions: np.ndarray | None = None
     label_sets: np.ndarray | None = None
+    novelty: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> Self:
         """Returns the rows with the given indices."""
@@ -106,6 +108,7 @@ def most_probable(
         return outputs
     if proportions:
         outputs["document/proportions"] = model._proportions(beliefs, evidence)
+    outputs |= {f"document/{name}": v for name, v in model._novelty(beliefs, evidence).items()}
     return outputs | model._further_outputs(calibrated)
 
 
@@ -119,10 +122,9 @@ def from_arrays(
         probabilities = arrays.get(f"{kind}/probabilities")
         sets = arrays.get("document_topics")
         sets = None if sets is None else sets & answerable[:, None]
-        proportions = arrays.get("document/proportions")
-        return Predictions(
-            topics, arrays[f"{kind}/confidences"], probabilities, alone, proportions, sets
-        )
+        proportions, novelty = arrays.get("document/proportions"), arrays.get("document/novelty")
+        confidences = arrays[f"{kind}/confidences"]
+        return Predictions(topics, confidences, probabilities, alone, proportions, sets, novelty)
 
     if has_own_evidence is None:
         return of("document", has_evidence)

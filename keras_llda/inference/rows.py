@@ -17,6 +17,7 @@ from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.tables.columns import Columns
 from keras_llda.tables.labels import name_column
 from keras_llda.tables.names import find_column, listed
+from keras_llda.text.rules import is_ngram
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,15 +70,18 @@ def predict_rows(
 def _word_rows(
     network: LogisticLDA, frame: pd.DataFrame, corpus: Corpus, distribution: bool
 ) -> pd.DataFrame:
-    """A text without a known word gets one row too, with an empty word and topic."""
+    """A text without a known word gets one row too, with an empty word. N-grams get none."""
     raw = corpus.raw
     assert raw.terms is not None
     words = predict(network, corpus, level="items", distribution=distribution)
     added = pd.DataFrame({"text_row": corpus.rows + 1, "word": raw.terms.terms[corpus.items]})
     added = added.join(pd.DataFrame(prediction_columns(network, words)))
-    if len(wordless := np.flatnonzero(corpus.sizes == 0)):
+    is_shown = ~is_ngram(raw.terms.terms)[corpus.items]
+    added = added[is_shown]
+    if len(wordless := np.flatnonzero(corpus.membership @ is_shown == 0)):
         texts = predict(network, corpus.subset(wordless), distribution=distribution)
-        own = prediction_columns(network, dataclasses.replace(texts, alone=texts, label_sets=None))
+        texts = dataclasses.replace(texts, alone=texts, label_sets=None, novelty=None)
+        own = prediction_columns(network, texts)
         empty = pd.DataFrame({"text_row": raw.rows[wordless] + 1, "word": "", **own})
         added = pd.concat([added, empty]).sort_values("text_row", kind="stable")
     # A chunk of a larger table does not begin at row 0.
@@ -95,6 +99,8 @@ def prediction_columns(network: LogisticLDA, found: Predictions) -> dict[str, ob
         labels = np.array(name_column(names, np.arange(len(names))).tolist(), object)
         lists = (labels[row].tolist() for row in found.label_sets)
         columns["predicted_topics"] = np.fromiter(lists, object, len(found.label_sets))
+    if found.novelty is not None:
+        columns["novelty"] = found.novelty
     if found.alone is not None:
         columns["predicted_topic_alone"] = name_column(names, found.alone.topics)
     for kind, table in (("probability", found.probabilities), ("proportion", found.proportions)):

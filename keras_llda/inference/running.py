@@ -44,7 +44,7 @@ def traced(
 ) -> Callable[..., Any]:
     """Returns `function(model, *tensors, *options)` as a graph, which is kept with the model."""
     traces = _TRACES.setdefault(model, {})
-    key = function, str(specs), options, model.calibration, model.context
+    key = function, str(specs), options, model.calibration, model.context, model.novelty
     if key not in traces:
         weak = weakref.ref(model)  # or the graph would keep it alive
         bound = tf.function(lambda *given: function(weak(), *given, *options), autograph=False)

@@ -19,6 +19,7 @@ from keras_llda.layers import DocumentBeliefs, ItemBeliefs, LearnedContext
 from keras_llda.layers.base import Tensors, serializable
 from keras_llda.layers.calibration import Calibration, EvidenceCalibration
 from keras_llda.layers.head import TopicHead
+from keras_llda.layers.novelty import Novelty, affinity
 from keras_llda.models.inputs import (
     DocumentEncoder,
     Inputs,
@@ -40,12 +41,14 @@ from keras_llda.models.serving import export_model
 from keras_llda.objectives import Variational
 from keras_llda.objectives.base import EncodedBatch, Objective, Statistics, global_mean
 from keras_llda.ops import memory
-from keras_llda.ops.beliefs import Beliefs, label_logits, weighted_sum
+from keras_llda.ops.beliefs import Beliefs, label_logits, one_topic_logits, weighted_sum
 from keras_llda.ops.context import REACH
 from keras_llda.ops.evidence import Evidence
 from keras_llda.ops.proportions import as_shares, mixture_weights
 from keras_llda.ops.replicas import finite_on_all_replicas, sum_over_replicas
 
+# About the scale that calibration gives `one_topic_logits`.
+_SHARPNESS = 2.0
 TopicName = str | int | bool
 # A batch as Keras hands it to a step: x, or a tuple of x, y and sample_weight.
 Data: TypeAlias = Inputs | tuple[Inputs | None, ...]
@@ -87,6 +90,10 @@ class LogisticLDA(DistributedModel):
             `keras_llda.learn_context` adds one.
         split: "sentences" or "passages", if it is trained on `Corpus.in_parts`. Its export and
             `keras_llda.predict` then split whole texts in the same way.
+        one_topic: Whether a document is too short to mix topics. In place of Eq. 18, its items
+            then multiply: p̂_d = softmax(Σ_n w_dn f(x_dn) / ‖w_d‖). By default, for a
+            `WordEncoder` of short texts.
+        novelty: The layer that gives the output `novelty`. `keras_llda.calibrate` adds it.
         **kwargs: Those of any Keras model, such as `name`.
 
     Shapes:
@@ -106,6 +113,7 @@ class LogisticLDA(DistributedModel):
         - `item_probabilities` and, without context, `item_probabilities_alone`:
           [documents, items, topics].
         - `item_weights`: [documents, items].
+        - `novelty`, once it is calibrated: [documents].
 
     Examples:
         Three documents of three words each, given as numbers. The last has no label.
@@ -143,6 +151,8 @@ class LogisticLDA(DistributedModel):
         follows_evidence: bool = False,
         context: LearnedContext | None = None,
         split: str | None = None,
+        one_topic: bool | None = None,
+        novelty: Novelty | None = None,
         **kwargs: object,
     ) -> None:
         super().__init__(**{"autocast": False, **kwargs})
@@ -180,7 +190,10 @@ class LogisticLDA(DistributedModel):
             iterations=usual.iterations if iterations is None else iterations,
         )
         self.item_beliefs = ItemBeliefs(as_logits=True)
-        self.context, self.split = context, split
+        self.context, self.split, self.novelty = context, split, novelty
+        if one_topic is None:
+            one_topic = self._has_words and getattr(encoder, "_reads_short_texts", False)
+        self.one_topic = bool(one_topic) and self._streams
         self.follows_evidence = follows_evidence
         self.calibration = self._new_calibration()
         self.objective = objective
@@ -201,7 +214,7 @@ class LogisticLDA(DistributedModel):
 
     @property
     def _can_learn_context(self) -> bool:
-        return self._has_context and not self._has_words
+        return self._has_context and not (self._has_words or self.one_topic)
 
     def _follow_evidence(self) -> None:
         if self.follows_evidence:
@@ -268,7 +281,7 @@ class LogisticLDA(DistributedModel):
     def _shared_arguments(self) -> dict[str, Any]:
         """Those of a model that predicts as this one does."""
         names = "encoder", "num_topics", "topic_names", "follows_evidence", "context", "split"
-        shared = {name: getattr(self, name) for name in names}
+        shared = {name: getattr(self, name) for name in (*names, "one_topic", "novelty")}
         return {**shared, **self.document_beliefs.get_settings()}
 
     def _variant(self, **changes: object) -> Self:
@@ -288,12 +301,19 @@ class LogisticLDA(DistributedModel):
 
     def _posterior(self, logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         """α̂, [documents, topics]."""
-        return self.document_beliefs(logits, weights)
+        if not self.one_topic:
+            return self.document_beliefs(logits, weights)
+        masses = tf.reduce_sum(weights, axis=1, keepdims=True)
+        return self._prior()[0] + masses * tf.nn.softmax(
+            _SHARPNESS * one_topic_logits(logits, weights)
+        )
 
     def _infer(self, logits: tf.Tensor, weights: tf.Tensor) -> Beliefs:
         """Returns the beliefs before calibration."""
         posterior = self._posterior(logits, weights)
         document = label_logits(posterior, self.document_beliefs.label_weight)
+        if self.one_topic:
+            document = one_topic_logits(logits, weights)
         if self.context is not None:
             return Beliefs(document, self.context(logits, weights), logits)
         return Beliefs(document, self.item_beliefs(logits, posterior), logits)
@@ -320,6 +340,17 @@ class LogisticLDA(DistributedModel):
         items = self._probabilities(self.calibration(beliefs, evidence).item)
         return as_shares(weighted_sum(items, evidence.weights))
 
+    def _affinity(self, beliefs: Beliefs, evidence: Evidence) -> tf.Tensor:
+        """Returns what `novelty` ranks, from a document's beliefs before calibration."""
+        if self._has_words:
+            return affinity(one_topic_logits(beliefs.item_alone, evidence.weights))
+        return affinity(evidence.summed_logits) / tf.maximum(evidence.size, 1)
+
+    def _novelty(self, beliefs: Beliefs, evidence: Evidence) -> Tensors:
+        if self.novelty is None:
+            return {}
+        return {"novelty": self.novelty(self._affinity(beliefs, evidence))}
+
     def _further_outputs(self, calibrated: Beliefs) -> Tensors:
         return {}
 
@@ -328,7 +359,9 @@ class LogisticLDA(DistributedModel):
         evidence = Evidence.of(batch.logits, batch.weights, batch.evidence)
         raw = self._infer(batch.logits, batch.weights)
         beliefs = self.calibration(raw, evidence)
-        return self._further_outputs(beliefs) | {
+        return {
+            **self._further_outputs(beliefs),
+            **self._novelty(raw, evidence),
             "document_probabilities": self._probabilities(beliefs.document),
             "document_proportions": self._proportions(raw, evidence),
             "item_probabilities": self._probabilities(beliefs.item),
@@ -366,7 +399,9 @@ class LogisticLDA(DistributedModel):
         sizes = tf.broadcast_to(tf.cast(document_size, tf.float32), tf.shape(counts)[:1])
         settings = self.document_beliefs.get_settings()
         update = functools.partial(memory.stream, counts=counts, sizes=sizes, **settings)
-        if self.context is not None:
+        if self.one_topic:
+            update = functools.partial(memory.stream_one_topic, counts=counts, sizes=sizes)
+        elif self.context is not None:
             recent = read_state(
                 "recent", recent, batch.weights, items=REACH, topics=self.num_topics
             )
@@ -582,6 +617,8 @@ class LogisticLDA(DistributedModel):
             "follows_evidence": self.follows_evidence,
             "context": keras.saving.serialize_keras_object(self.context),
             "split": self.split,
+            "one_topic": self.one_topic,
+            "novelty": keras.saving.serialize_keras_object(self.novelty),
         }
 
     @classmethod
@@ -589,7 +626,7 @@ class LogisticLDA(DistributedModel):
         check_not_forked()
         layers: dict[str, Any] = {
             name: keras.saving.deserialize_keras_object(config[name])
-            for name in ("encoder", "objective", "context")
+            for name in ("encoder", "objective", "context", "novelty")
             if name in config
         }
         return cls(**{**config, **layers})

@@ -135,7 +135,7 @@ def _read(model: "LogisticLDA", inputs: Tensors) -> _Request:
     if isinstance(encoder, DocumentEncoder):
         read = encoder.preprocess(read.items, read.weights)
     if read.words is not None:
-        present, pieces = read.weights > 0, {"item_word": read.words}
+        present, pieces = read.words != "", {"item_word": read.words}
     x = {"items": read.items, "weights": read.weights}
     if read.evidence is not None:
         x["evidence"] = read.evidence
@@ -165,7 +165,11 @@ def _answer(
         "item_probabilities": items,
         "topic_names": tf.tile([names], [tf.shape(documents)[0], 1]),
     }
-    others = {"document_proportions": [None, len(names)], "recent": [None, REACH, model.num_topics]}
+    others: dict[str, list[int | None]] = {
+        "document_proportions": [None, len(names)],
+        "novelty": [None],
+        "recent": [None, REACH, model.num_topics],
+    }
     for name in others.keys() & beliefs.keys():
         answer[name] = tf.ensure_shape(beliefs[name], others[name])
     if "document_topics" in beliefs:

@@ -51,6 +51,7 @@ class Objective(Float32Layer):
     Attributes:
         needs_labels: Whether it learns from labelled documents alone.
         reads_items: Whether a row of its training batches is one item, not a whole document.
+        reads_neighbours: Whether its `memory` is to hold the beliefs of each document's neighbours.
         splits_documents: Whether a document too large for a batch may come in pieces.
         stores_counts: Whether it keeps a table of [documents, topics].
         beliefs_a_batch: The most items × topics in one of its batches.
@@ -78,6 +79,7 @@ class Objective(Float32Layer):
 
     needs_labels = False
     reads_items = False
+    reads_neighbours = False
     splits_documents = True
     stores_counts = False
     beliefs_a_batch = 2**24

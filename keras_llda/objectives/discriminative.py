@@ -5,6 +5,7 @@ from typing import Self
 import keras
 import tensorflow as tf
 
+from keras_llda.common.checks import check_number
 from keras_llda.common.plan import Plan
 from keras_llda.layers.base import serializable
 from keras_llda.objectives.base import EncodedBatch, Objective, Statistics, global_mean
@@ -24,6 +25,8 @@ class Discriminative(Objective):
     Args:
         items_alone: Train a labelled item on softmax(f), without its context, and let its label
             count in place of its document's. Use it where the context is to be learned afterwards.
+        margin: What is taken from the logit of a document's label. Training then goes on where
+            the label only just leads, as an SVM's does. With `one_topic`, 4 suits.
         **kwargs: Those of any Keras layer, such as `name`.
 
     Shapes:
@@ -45,23 +48,25 @@ class Discriminative(Objective):
     default_item_dropout = 0.25
     default_learning_rate = 0.1
 
-    def __init__(self, *, items_alone: bool = False, **kwargs: object) -> None:
+    def __init__(self, *, items_alone: bool = False, margin: float = 0.0, **kwargs: object) -> None:
         super().__init__(**kwargs)
         self.items_alone = items_alone
+        self.margin = check_number("margin", margin, zero=True)
         self.document_loss = keras.metrics.Mean(name="document_loss")
         self.item_loss = keras.metrics.Mean(name="item_loss")
 
     @classmethod
     def from_plan(cls, plan: Plan, num_documents: int) -> Self:
         objective = cls()  # A subclass need not take the argument.
-        objective.items_alone = plan.items_alone
+        objective.items_alone, objective.margin = plan.items_alone, plan.margin
         return objective
 
     def call(
         self, batch: EncodedBatch, prediction: Beliefs, training: bool = False
     ) -> tuple[tf.Tensor, Statistics]:
         labelled = tf.cast(batch.labels >= 0, tf.float32)
-        losses = batch.sample_weight * label_loss(batch.labels, prediction.document)
+        margins = self.margin * tf.one_hot(batch.labels, prediction.document.shape[-1])
+        losses = batch.sample_weight * label_loss(batch.labels, prediction.document - margins)
         if batch.item_labels is None:
             return global_mean(losses, labelled, self.document_loss), {}
 
@@ -75,4 +80,5 @@ class Discriminative(Objective):
         return loss + global_mean(item_losses, known, self.item_loss), {}
 
     def get_config(self) -> dict[str, object]:
-        return super().get_config() | ({"items_alone": True} if self.items_alone else {})
+        given = {"items_alone": self.items_alone, "margin": self.margin}
+        return super().get_config() | {name: value for name, value in given.items() if value}

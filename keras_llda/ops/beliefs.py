@@ -53,6 +53,11 @@ def weighted_sum(beliefs: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     return tf.linalg.matvec(beliefs, weights, transpose_a=True)
 
 
+def one_topic_logits(logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """Σ_n w_dn f(x_dn) / ‖w_d‖, the logits of p̂_d where all items have the document's topic."""
+    return weighted_sum(logits, tf.math.l2_normalize(weights, axis=1))
+
+
 def topic_counts(alone: tf.Tensor, weights: tf.Tensor, posterior: tf.Tensor) -> tf.Tensor:
     """Eqs. 16 and 20 in one, from `alone` = softmax(f).
 

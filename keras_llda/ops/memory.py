@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_llda.ops.beliefs import add_label, item_logits, label_logits
+from keras_llda.ops.beliefs import add_label, item_logits, label_logits, one_topic_logits
+from keras_llda.ops.proportions import as_shares
 
 # Until a document has this much evidence λ stays out of Eq. 14, or a large λ would tie the
 # document to its first item for good.
@@ -60,6 +61,19 @@ def posterior_from_counts(
     for _ in range(max(iterations, 1)):
         posterior = add_label(counts, posterior, concentration, label_weight, labels)
     return posterior
+
+
+def stream_one_topic(
+    logits: tf.Tensor, weights: tf.Tensor, counts: tf.Tensor, sizes: tf.Tensor
+) -> StreamStep:
+    """Bayes's rule, where all of a document's items share its topic, so p̄_d = N_d p̂_d."""
+    mass, added = (tf.reduce_sum(part, axis=1, keepdims=True) for part in (counts, weights))
+    forgetting = tf.where(sizes > 0, 1.0 / tf.maximum(sizes, 1.0), 0.0)[:, None]
+    kept = tf.exp(tf.math.xlog1py(added, -forgetting))
+    before = kept * tf.math.log(as_shares(counts))
+    document = before + one_topic_logits(logits, weights)
+    items = before[:, None] + tf.cumsum(tf.math.l2_normalize(weights, 1)[..., None] * logits, 1)
+    return StreamStep((kept * mass + added) * tf.nn.softmax(document), document, items)
 
 
 def stream(

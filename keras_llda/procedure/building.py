@@ -29,7 +29,13 @@ from keras_llda.procedure.training_data import TrainingData
 from keras_llda.tables.labels import Name
 from keras_llda.tables.names import listed
 from keras_llda.text.tokenizer import terms_of
-from keras_llda.training.defaults import choose_objective, make_plan, seed_words_by_topic
+from keras_llda.training.defaults import (
+    choose_objective,
+    descriptions_by_topic,
+    has_neighbours,
+    make_plan,
+    seed_words_by_topic,
+)
 from keras_llda.training.initialization import check_seed_words
 from keras_llda.training.label_sets import LabelSetScorer
 from keras_llda.training.scorers import CompletionScorer, LabelScorer, Scorer
@@ -63,16 +69,24 @@ def new_job(data: TrainingData, names: Sequence[Name], settings: Settings) -> Jo
     own = settings._own_encoder
     documents = data.cleaned(settings.vocabulary, phrases=getattr(own, "phrases", None))
     seed_words = seed_words_by_topic(settings, names)
-    encoder = new_encoder(documents, data.columns, len(names), settings, seed_words)
+    descriptions = descriptions_by_topic(settings, names)
+    required = [*seed_words, *terms_of(descriptions)]
+    encoder = new_encoder(documents, data.columns, len(names), settings, required)
     documents = documents.prepared(encoder.prepare)
     release_unused()
     corpus, counts = documents.sample, documents.label_counts(len(names))
     _check_labelled_rows(corpus, names, counts)
 
-    objective = choose_objective(settings, bool(counts.all()), corpus.label_sets is not None)
+    by_neighbours = encoder.has_closed_form and has_neighbours(
+        settings, corpus, encoder, len(names)
+    )
+    has_sets = corpus.label_sets is not None
+    objective = choose_objective(settings, bool(counts.all()), has_sets, by_neighbours)
     check_training(encoder, objective, documents)
     plan = make_plan(settings, corpus, encoder, names, counts, objective)
-    plan = dataclasses.replace(plan, seed_words=seed_words)
+    plan = dataclasses.replace(plan, seed_words=seed_words, descriptions=descriptions)
+    if data.columns.has_groups:  # New documents may have several rows, though these have not.
+        plan = dataclasses.replace(plan, one_topic=False, margin=0.0)
     check_seed_words(plan, names, encoder, documents)
     kind = MajorityVote if settings.model == "mlp" else LogisticLDA
     network = (kind if corpus.label_sets is None else MultiLabelLDA)(
@@ -84,6 +98,7 @@ def new_job(data: TrainingData, names: Sequence[Name], settings: Settings) -> Jo
         topic_names=names,
         follows_evidence=corpus.label_sets is None,
         split=data.columns.split,
+        one_topic=plan.one_topic,
     )
     scorer = new_scorer(network, corpus, objective, plan)
     scorer.set_default_scales()
@@ -165,5 +180,6 @@ def _check_labelled_rows(corpus: Corpus, names: Sequence[Name], counts: np.ndarr
 def _given_terms(settings: Settings, encoder: Encoder) -> frozenset[str]:
     if settings._own_encoder is not None and encoder.terms is not None:
         return frozenset(encoder.terms)
-    words = itertools.chain(settings.vocabulary or (), *(settings.seed_words or {}).values())
+    words = [*(settings.vocabulary or ()), *settings._descriptions.values()]
+    words += itertools.chain(*(settings.seed_words or {}).values())
     return frozenset(itertools.chain.from_iterable(terms_of(words)))

@@ -23,7 +23,7 @@ _WEIGHT_BYTES, _DOCUMENT_BYTES, _BATCH_BYTES = 28, 12, 32
 def check_training(encoder: Encoder, objective: type[Objective], documents: Documents) -> None:
     """Once the vocabulary is known."""
     corpus, features, topics = documents.sample, encoder.num_features, encoder.num_outputs
-    if documents.is_streamed and objective.stores_counts:
+    if documents.is_streamed and objective.stores_counts and not objective.reads_neighbours:
         check_stored_counts(len(documents.labels), topics)
     cells = min(cells_a_batch(topics, Objective.beliefs_a_batch), len(corpus.weights))
     by_topic = features * _WEIGHT_BYTES + corpus.num_documents * _DOCUMENT_BYTES

@@ -63,7 +63,9 @@ def further_job(trained: Trained, data: TrainingData, settings: Settings) -> Job
     labels_every_topic = bool(counts.all() and corpus.supervised.any())
     objective = choose_objective(settings, labels_every_topic, network.has_label_sets)
     check_training(encoder, objective, documents)
-    plan = make_plan(settings, corpus, encoder, topics.first_names, counts, objective)
+    plan = make_plan(
+        settings, corpus, encoder, topics.first_names, counts, objective, continues=True
+    )
     # The context stays as it is, so f must stay what that context expects.
     earlier = Plan.from_json(trained.training["settings"])
     alone = earlier.items_alone and plan.discovers_in_groups == earlier.discovers_in_groups
@@ -104,7 +106,7 @@ class _FurtherStart:
     """
 
     def __init__(self, network: LogisticLDA, corpus: Corpus, earlier: Totals | None) -> None:
-        self.encoder, self.earlier = network.encoder, earlier
+        self.encoder, self.earlier, self.had_margin = network.encoder, earlier, network.one_topic
         if earlier is None:
             return
         self.kernel = self.encoder.kernel.numpy()
@@ -127,7 +129,9 @@ class _FurtherStart:
         plan = dataclasses.replace(plan, smoothing=now.smoothing, vector_weight=now.vector_weight)
         estimate = encoder.m_step(now.sums, now.covariance, plan)
         earlier_estimate = encoder.m_step(before.sums, before.covariance, plan)
-        encoder.kernel.assign(self.kernel + estimate - earlier_estimate)
+        # Steps with a margin fit few texts closely, so what they learned counts as those texts do.
+        kept = np.abs(before.sums).sum() / np.abs(now.sums).sum() if self.had_margin else 1.0
+        encoder.kernel.assign(estimate + min(kept, 1.0) * (self.kernel - earlier_estimate))
 
 
 def _scarce_topics(network: LogisticLDA, corpus: Corpus, topics: TopicTable) -> list[Name]:

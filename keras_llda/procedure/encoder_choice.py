@@ -118,7 +118,7 @@ def check_vocabulary(documents: Documents, settings: Settings) -> None:
     table = documents.sample.terms
     if settings.vocabulary is None or table is None:
         return
-    words = {word for entry in terms_of(settings.vocabulary) for word in entry}
+    words = {word for entry in terms_of(settings.vocabulary, table.rules) for word in entry}
     if words.isdisjoint(table.terms):
         raise InputError(f"No word of the vocabulary occurs in {documents.where}.")
 

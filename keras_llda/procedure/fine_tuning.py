@@ -15,6 +15,7 @@ from keras_llda.procedure.job import Job, Stopping
 from keras_llda.procedure.loop import Training
 from keras_llda.procedure.training_data import TrainingData
 from keras_llda.tables.labels import Name
+from keras_llda.training.defaults import choose_objective, name_of
 
 _ITEMS_A_STEP = 32
 
@@ -46,9 +47,12 @@ def fine_tuning_job(
     head.trainable, backbone.trainable = False, True
     network = frozen.network._variant(encoder=PretrainedEncoder(backbone, head))
     documents = Documents(network.encoder.prepare(raw), frozen.documents.classes)
-    rows = _ITEMS_A_STEP / (1 if frozen.objective.reads_items else raw.sizes.mean())
+    # The neighbours' beliefs have shaped the head already.
+    objective = choose_objective(settings, frozen.scorer.uses_labels, network.has_label_sets)
+    rows = _ITEMS_A_STEP / (1 if objective.reads_items else raw.sizes.mean())
     plan = dataclasses.replace(
         training.state.plan,
+        objective=name_of(objective),
         start="frozen",
         optimizer="adam",
         learning_rate=settings.learning_rate or backbone.default_learning_rate,
@@ -58,10 +62,11 @@ def fine_tuning_job(
     return dataclasses.replace(
         frozen,
         network=network,
+        objective=objective,
         documents=documents,
         settings=settings,
         plan=plan,
-        scorer=new_scorer(network, documents.sample, frozen.objective, plan),
+        scorer=new_scorer(network, documents.sample, objective, plan),
         stopping=Stopping(backbone.most_epochs, patience=1, unvalidated_epochs=3),
         totals=network.encoder._totals,  # none, as the vectors change
         initialize=initialize,

@@ -15,6 +15,7 @@ from keras_llda.common.progress import progress_bar
 from keras_llda.data.batches import as_dataset, batch_spec
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.data.padding import Batch, Part, Rows, ShuffledBatches, cells_a_batch
+from keras_llda.distribute.broadcast import broadcast
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.procedure.job import Job
 from keras_llda.training import optimizers
@@ -47,7 +48,9 @@ class Fitter(Callback):
         self._replicas = strategy.num_replicas_in_sync
         self.epoch, self._skipped, self._steps = 0, 0, 1
         labelled_only = job.objective.needs_labels or plan.unlabelled_weight == 0
-        self._documents = self._all_documents = job.documents.only_labelled(labelled_only)
+        documents = job.documents.only_sample() if job.objective.reads_neighbours else job.documents
+        self._documents = self._all_documents = documents.only_labelled(labelled_only)
+        self._strategy = strategy
 
         first = self._batches(next(self._documents.parts()))
         weak = weakref.proxy(self)  # or the dataset's graph would keep the documents in memory
@@ -72,7 +75,7 @@ class Fitter(Callback):
         self._set_up(position)
         if epochs and count:
             if position is None and self.plan.start != "random":
-                give_context(self.model.objective, self.network, self._documents)
+                self._give_context()
             self.model.fit(
                 self._dataset,
                 initial_epoch=self.epoch,
@@ -101,6 +104,12 @@ class Fitter(Callback):
         self._share_weights()
         self.epoch, self._skipped = epoch + 1, 0
 
+    def _give_context(self) -> None:
+        objective = self.model.objective
+        give_context(objective, self.network, self._documents, self.plan)
+        if objective.reads_neighbours:  # Each worker has found clusters of its own.
+            objective.set_weights(broadcast(self._strategy, objective.get_weights()))
+
     def _compiled(self, first: ShuffledBatches) -> LogisticLDA:
         """Returns a second model around the encoder. `first` holds the first part's batches."""
         plan, encoder, masses = self.plan, self.network.encoder, self._documents.masses
@@ -110,7 +119,7 @@ class Fitter(Callback):
         objective = self.job.objective.from_plan(plan, int(count))
         optimizer = optimizers.from_plan(plan)
         if optimizer is None:
-            model = self.network._variant(encoder=encoder, objective=objective)
+            model = self.network._variant(encoder=encoder, objective=objective, novelty=None)
             model.compile(steps_per_execution=_STEPS_PER_EXECUTION)
             return model
 
@@ -120,6 +129,7 @@ class Fitter(Callback):
             item_dropout=plan.item_dropout,
             follows_evidence=False,
             context=None,
+            novelty=None,
         )
         repays = len(first) * self._documents.num_parts >= _STEPS_TO_REPAY_XLA * len(first.shapes)
         can_compile = encoder.supports_jit and first.part.corpus.items.dtype != object

@@ -38,6 +38,7 @@ class Job:
 
     initialize: Callable[..., None] = initialize
     other_starts: tuple[dict[str, object], ...] = ()  # changes to the plan that are worth trying
+    other_counts: list[int] | None = None  # of topics, if their number was chosen
     orders_rows: bool = False  # whether the user named a column for that
     most_folds: int | None = None
     # A trained network keeps its calibration. It is not diagnosed by new documents, which may well

@@ -21,7 +21,7 @@ from keras_llda.common.plan import Plan
 from keras_llda.distribute.broadcast import broadcast
 from keras_llda.procedure import diagnosis
 from keras_llda.procedure.fitting import FiniteLoss, Fitter, Progress
-from keras_llda.procedure.job import Job
+from keras_llda.procedure.job import Job, Stopping
 from keras_llda.procedure.resuming import Checkpointer, State
 from keras_llda.procedure.starts import choose_start
 from keras_llda.training.calibration import calibrate
@@ -33,6 +33,8 @@ _ATTEMPTS = 3
 _MUCH_WORSE = 0.1
 # So small a share of the documents is not worth training again for.
 _NEGLIGIBLE_SHARE = 0.05
+# Every fold goes through all the unlabelled documents, and a second epoch adds next to nothing.
+_WITH_NEIGHBOURS = Stopping(most_epochs=1, patience=1, unvalidated_epochs=1)
 
 
 class Result(NamedTuple):
@@ -90,13 +92,13 @@ class Training:
         self.fitter = Fitter(job, state.plan, self.checkpointer.strategy)
 
         fixed, last_epochs = state.plan.epochs, state.plan.last_epochs
-        epochs = job.stopping.most_epochs if fixed is None else fixed - last_epochs
+        epochs = self._stopping.most_epochs if fixed is None else fixed - last_epochs
         self._folds = self._new_folds()
         for fold in self._folds:
             self.train_once(epochs, fold)
             epochs = len(fold.curve.losses) - 1  # The first fold shows how far the others must go.
         if not self._folds:
-            return (job.stopping.unvalidated_epochs if fixed is None else fixed), NO_SCORE
+            return (self._stopping.unvalidated_epochs if fixed is None else fixed), NO_SCORE
 
         by_epoch = zip(*(fold.curve.observations for fold in self._folds), strict=False)
         scores = [job.scorer.score(observations) for observations in by_epoch]
@@ -152,8 +154,13 @@ class Training:
             result.score.metrics["item_accuracy"] = choice.item_accuracy
         return result._replace(plan=dataclasses.replace(result.plan, context=choice.kind))
 
+    @property
+    def _stopping(self) -> Stopping:
+        has_neighbours = self.job.objective.reads_neighbours and self.state.plan.unlabelled_weight
+        return _WITH_NEIGHBOURS if has_neighbours else self.job.stopping
+
     def _new_folds(self) -> list[Validation]:
-        stopping, chooses_epochs = self.job.stopping, self.state.plan.epochs is None
+        stopping, chooses_epochs = self._stopping, self.state.plan.epochs is None
         skips_refit = self._skips_refit()
         patience = math.ceil(stopping.patience / 2) if skips_refit else stopping.patience
         folds = []

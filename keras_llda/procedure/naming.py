@@ -1,30 +1,33 @@
-"""Decides which topics a model has, from the labels, the seed words and `num_topics`."""
+"""Decides which topics a model has, from labels, names, seed words and `num_topics`."""
 
 import itertools
 import warnings
-
-import numpy as np
+from typing import NamedTuple
 
 from keras_llda.common.errors import InputError, TopicWarning
 from keras_llda.common.settings import Settings
 from keras_llda.data.corpus import UNKNOWN
+from keras_llda.procedure.topic_count import topic_counts
 from keras_llda.procedure.training_data import TrainingData
 from keras_llda.tables.labels import Name, as_name, check_classes, name_key, numbered
 from keras_llda.tables.names import listed
 
-_USUAL_TOPICS = 20
-_ROWS_A_TOPIC = 10
+
+class Topics(NamedTuple):
+    names: list[Name]  # classes, named and seeded topics, then numbers
+    other_counts: list[int] | None  # where their number was chosen, the others that suit the data
 
 
-def name_topics(data: TrainingData, settings: Settings) -> list[Name]:
-    """Returns the topics' names: classes, seeded topics, then numbers."""
+def name_topics(data: TrainingData, settings: Settings) -> Topics:
     columns, documents = data.columns, data.documents
     corpus, names = documents.sample, list(documents.classes.names)
-    if settings.seed_words and columns.text is None:
-        raise InputError("seed_words need a column of text.")
+    seeded = [*settings._descriptions, *(settings.seed_words or ())]
+    if seeded and columns.text is None:
+        setting = "seed_words" if settings.seed_words else "topic_names"
+        raise InputError(f"{setting} need a column of text.")
     if settings.vocabulary is not None and columns.text is None:
         raise InputError("A vocabulary needs a column of text.")
-    for name in map(as_name, settings.seed_words or ()):
+    for name in map(as_name, seeded):
         if name is not None and name_key(name) not in numbered(names):
             names.append(name)
     has_classes = bool(documents.classes.names)
@@ -43,15 +46,16 @@ def name_topics(data: TrainingData, settings: Settings) -> list[Name]:
             "out to discover topics."
         )
 
-    num_topics = settings.num_topics
+    num_topics, other_counts = settings.num_topics, None
     if num_topics is None and len(names) == 1 and has_classes:
         raise InputError(
             f"The only label is {names[0]!r}. Label a second class, or set num_topics "
             "(--num-topics) to discover other topics among the unlabelled documents."
         )
-    if num_topics is None:
-        usual = int(np.clip(filled.sum() // _ROWS_A_TOPIC, 2, _USUAL_TOPICS))
-        num_topics = len(names) if len(names) > 1 else usual
+    if num_topics is None and len(names) > 1:
+        num_topics = len(names)
+    elif num_topics is None:
+        num_topics, *other_counts = topic_counts(data, settings, int(filled.sum()))
     if num_topics < len(names):
         raise InputError(
             f"num_topics (--num-topics) is {num_topics}, but {len(names)} topics are named: "
@@ -81,4 +85,4 @@ def name_topics(data: TrainingData, settings: Settings) -> list[Name]:
     taken = numbered(names)
     # To Python, the label True is the number 1.
     unused = (n for n in itertools.count(len(names)) if str(n) not in taken and n not in names)
-    return [*names, *itertools.islice(unused, num_topics - len(names))]
+    return Topics([*names, *itertools.islice(unused, num_topics - len(names))], other_counts)

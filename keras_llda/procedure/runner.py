@@ -11,6 +11,7 @@ from keras_llda.analysis.topics import TopicTable
 from keras_llda.analysis.trained import Trained
 from keras_llda.common.errors import InputError, TopicWarning
 from keras_llda.common.ram import release_unused
+from keras_llda.common.settings import Settings
 from keras_llda.data.fingerprints import fingerprint
 from keras_llda.data.privacy import hide, private_terms
 from keras_llda.encoders.pretrained.encoder import PretrainedEncoder, head_of
@@ -27,6 +28,12 @@ from keras_llda.training.scores import NO_SCORE
 _INTERRUPTED = "Training was interrupted, so the probabilities may be poorly calibrated."
 
 
+def run_name(data: TrainingData, settings: Settings, *identity: object) -> str:
+    """What a run's checkpoint is found by."""
+    given = settings._with(split=None)._as_json()  # The data shows how it was split.
+    return fingerprint(data.fingerprint, data.columns.names, given, *identity)
+
+
 def train(
     job: Job,
     data: TrainingData,
@@ -36,8 +43,7 @@ def train(
     earlier: TopicTable | None = None,
 ) -> Trained:
     """`earlier` holds the topics of a model that trains on."""
-    settings = job.settings._with(split=None)._as_json()  # The data shows how it was split.
-    name = fingerprint(data.fingerprint, data.columns.names, settings, *job.identity)
+    name = run_name(data, job.settings, *job.identity)
     checkpointer = Checkpointer(workspace.folder, name, workspace.strategy)
     callbacks = None if log_dir is None else boards(log_dir, job.documents.sample, job.scorer.every)
     training = Training(job, checkpointer, callbacks, verbose)
@@ -80,6 +86,7 @@ def _finish(job: Job, data: TrainingData, result: Result, earlier: TopicTable | 
     record = {
         "settings": dataclasses.asdict(result.plan),
         "held_out": {"count": len(result.score.losses), **result.score.metrics},
+        "other_num_topics": job.other_counts,
         "notes": result.notes + (result.problems or dead_topics(job, wins)),
     }
     return Trained(

@@ -28,6 +28,8 @@ def other_starts(
         # Documents that each mix many topics make poor clusters.
         could_mix = plan.discovers_in_groups and corpus.sizes.mean() >= _MANY_ITEMS
         return [{"clusters": "items"}] if could_mix and plan.clusters != "items" else []
+    if plan.clusters == "neighbours":  # Labels may cut across all that is alike.
+        return [{"unlabelled_weight": 0.0}] if settings.unlabelled_weight is None else []
     changes: list[dict[str, object]] = [
         {name: getattr(plan, name) * factor}
         for name, factor in encoder._other_starts()

@@ -87,6 +87,11 @@ class CheckpointFolder(contextlib.ExitStack):
                 ) from error
         return None
 
+    def began_in_format_1(self, fingerprint: str) -> bool:
+        """Whether a stopped run with that fingerprint did. Only such runs train on copies."""
+        state = self.read(fingerprint)
+        return state is not None and not state.get("holds_out_copies")
+
     def write(self, name: str, state: Any) -> None:
         file = self._file(name)
         with contextlib.suppress(OSError):  # Writing then says why.

@@ -1,7 +1,7 @@
 """Counts the terms that `tokenize` gives, many times faster than running it on every text.
 
-ASCII punctuation ends a word whatever stands beside it. So texts are cut there first, and only the
-distinct pieces that are more than ASCII letters and digits go through `tokenize`.
+Most ASCII punctuation ends a word whatever stands beside it. So texts are cut there first, and only
+the distinct pieces that are more than ASCII letters and digits go through the tokeniser.
 """
 
 import itertools
@@ -13,28 +13,27 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import tensorflow as tf
 from scipy import sparse
 
 from keras_llda.common.ram import release_unused
+from keras_llda.text.patterns import SIGN_OF_MARKUP
+from keras_llda.text.rules import CURRENT_RULES, WordRules
 from keras_llda.text.tokenizer import (
     HASH_MARK,
-    STEM_LENGTH,
-    STEM_MARK,
+    PartsOf,
     as_bytes,
     as_tensor,
     hashed,
-    tokenize,
+    without_markup,
+    word_parts,
+    words_in,
 )
 
 Texts = Sequence[str | bytes] | np.ndarray
 T = TypeVar("T")
 
 _CHUNK_LENGTH, _MOST_THREADS = 2**21, 8
-# Unicode normalisation can join <, = and > with a mark that follows, so they cut nothing here.
-_CUTS = bytes(
-    byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "<=>" else ord(" ")
-    for byte in bytes(range(256)).lower()
-)
 
 
 class TermCounts(NamedTuple):
@@ -42,6 +41,8 @@ class TermCounts(NamedTuple):
     counts: sparse.csr_array  # [texts, terms]
     noise: frozenset[str] = frozenset()  # the words that come from addresses and boilerplate
     lengths: np.ndarray | None = None  # the words of each text, whether counted or not
+    rules: WordRules = CURRENT_RULES  # that the terms were counted under
+    acronyms: frozenset[str] = frozenset()  # the short words that are mostly written in capitals
 
 
 class _Occurrences(NamedTuple):
@@ -50,12 +51,18 @@ class _Occurrences(NamedTuple):
     rows: np.ndarray  # the text of each occurrence
 
 
-def count_terms(texts: Texts, phrases: bool = False, known: np.ndarray | None = None) -> TermCounts:
+def count_terms(
+    texts: Texts,
+    phrases: bool = False,
+    known: np.ndarray | None = None,
+    rules: WordRules = CURRENT_RULES,
+) -> TermCounts:
     """Counts every term of each text, or just the `known` ones, which are then the columns.
 
     A known hash is spelt out in the result if a text has its word.
     """
-    counted = in_threads(partial(_count_chunk, phrases), chunks(texts))
+    rules = rules if known is None else rules.for_terms(known)
+    counted = in_threads(partial(_count_chunk, phrases, rules), chunks(texts))
     names, parts, lengths = zip(*counted, strict=True)
     found = pa.concat_arrays(names)
     if known is None:
@@ -66,7 +73,8 @@ def count_terms(texts: Texts, phrases: bool = False, known: np.ndarray | None = 
         columns, terms = look_up(found, known)
     by_chunk = np.split(columns, np.cumsum([len(own) for own in names])[:-1])
     moved = in_threads(partial(move_columns, width=len(terms)), parts, by_chunk)
-    return TermCounts(terms, sparse.vstack(moved, format="csr"), lengths=np.concatenate(lengths))
+    counts = sparse.vstack(moved, format="csr")
+    return TermCounts(terms, counts, lengths=np.concatenate(lengths), rules=rules)
 
 
 def in_threads(function: Callable[..., T], *arguments: Sequence) -> list[T]:
@@ -115,23 +123,28 @@ def chunks(texts: Texts) -> list[Texts]:
     return [texts[start:stop] for start, stop in itertools.pairwise(cuts)]
 
 
-def _count_chunk(phrases: bool, texts: Texts) -> tuple[pa.Array, sparse.csr_array, np.ndarray]:
-    words = split_words(as_bytes(texts))
-    kinds = [words, _pairs(words), _stems(words)] if phrases else [words]
+def _count_chunk(
+    phrases: bool, rules: WordRules, texts: Texts
+) -> tuple[pa.Array, sparse.csr_array, np.ndarray]:
+    words = split_words(as_bytes(texts), rules)
+    kinds = [words, _pairs(words)] if phrases else [words]
+    kinds += [_parts(words, parts_of) for parts_of in word_parts(phrases, rules)]
     counts = sparse.hstack([_counts(kind, len(texts)) for kind in kinds], format="csr")
     lengths = np.bincount(words.rows, minlength=len(texts))
     return pa.concat_arrays([kind.terms for kind in kinds]), counts, lengths
 
 
-def split_words(texts: list[bytes]) -> _Occurrences:
+def split_words(texts: list[bytes], rules: WordRules = CURRENT_RULES) -> _Occurrences:
     """Returns the words of the texts, in order."""
+    texts = prose_of(texts, rules)
     offsets = np.cumsum([0, *map(len, texts)], dtype=np.int32)
     # Arrow splits only strings, and looks at nothing but their ASCII spaces.
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(texts).translate(_CUTS))]
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(texts).translate(_cuts(rules)))]
     split = pc.ascii_split_whitespace(pa.Array.from_buffers(pa.string(), len(texts), buffers))
     pieces = split.flatten().dictionary_encode()
-    is_plain = pc.ascii_is_alnum(pieces.dictionary).to_numpy(zero_copy_only=False)
-    others = tokenize(as_tensor(pieces.dictionary.filter(~is_plain).view(pa.binary()).to_pylist()))
+    is_stop_word = pc.is_in(pieces.dictionary, pa.array(rules.stop_words, pa.string()))
+    is_plain = np.array(pc.and_not(pc.ascii_is_alnum(pieces.dictionary), is_stop_word))
+    others = words_in(_as_tensor(pieces.dictionary.filter(~is_plain)), rules)
     words = pa.concat_arrays(
         [pieces.dictionary.filter(is_plain), pa.array(others.flat_values.numpy(), pa.string())]
     ).dictionary_encode()
@@ -141,10 +154,28 @@ def split_words(texts: list[bytes]) -> _Occurrences:
     splits = others.row_splits.numpy()
     starts[~is_plain], sizes[~is_plain] = is_plain.sum() + splits[:-1], np.diff(splits)
     starts, sizes = (values[pieces.indices.to_numpy()] for values in (starts, sizes))
-    ends = np.concatenate([[0], np.cumsum(sizes)])
-    positions = np.arange(ends[-1]) + np.repeat(starts - ends[:-1], sizes)
+    positions, ends = _runs(starts, sizes)
     rows = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(ends[split.offsets.to_numpy()]))
     return _Occurrences(words.dictionary, words.indices.to_numpy()[positions], rows)
+
+
+def prose_of(texts: list[bytes], rules: WordRules) -> list[bytes]:
+    """As `without_markup`."""
+    rows = np.flatnonzero(pc.match_substring_regex(pa.array(texts, pa.binary()), SIGN_OF_MARKUP))
+    prose = np.array(texts, object)
+    if len(rows):
+        prose[rows] = without_markup(as_tensor(prose[rows]), rules).numpy()
+    return prose.tolist()
+
+
+def _cuts(rules: WordRules) -> bytes:
+    """Returns a table that folds ASCII letters, and makes a space of what ends any word."""
+    # Unicode normalisation can join <, = and > with a mark that follows, so they cut nothing here.
+    uncut = "<=>" + rules.symbols
+    return bytes(
+        byte if byte > 127 or chr(byte).isalnum() or chr(byte) in uncut else ord(" ")
+        for byte in bytes(range(256)).lower()
+    )
 
 
 def _pairs(words: _Occurrences) -> _Occurrences:
@@ -156,13 +187,26 @@ def _pairs(words: _Occurrences) -> _Occurrences:
     return _Occurrences(terms, pairs.indices.to_numpy(), words.rows[firsts])
 
 
-def _stems(words: _Occurrences) -> _Occurrences:
-    is_long = pc.utf8_length(words.terms).to_numpy() >= STEM_LENGTH
-    stems = pc.utf8_slice_codeunits(words.terms.filter(is_long), 0, STEM_LENGTH).dictionary_encode()
-    kept = np.flatnonzero(is_long[words.numbers])
-    numbers = stems.indices.to_numpy()[(np.cumsum(is_long) - 1)[words.numbers[kept]]]
-    terms = pc.binary_join_element_wise(stems.dictionary, STEM_MARK, "")
-    return _Occurrences(terms, numbers, words.rows[kept])
+def _parts(words: _Occurrences, parts_of: PartsOf) -> _Occurrences:
+    """Cuts each distinct word only once."""
+    parts = parts_of(_as_tensor(words.terms))
+    distinct, numbers = tf.unique(parts.values)
+    splits = parts.row_splits.numpy()
+    sizes = np.diff(splits)[words.numbers]
+    positions, _ = _runs(splits[words.numbers], sizes)
+    terms = pa.array(distinct.numpy(), pa.string())
+    return _Occurrences(terms, numbers.numpy()[positions], np.repeat(words.rows, sizes))
+
+
+def _runs(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the ranges from `starts` one after another, and the offsets between them."""
+    ends = np.concatenate([[0], np.cumsum(sizes)])
+    return np.arange(ends[-1]) + np.repeat(starts - ends[:-1], sizes), ends
+
+
+def _as_tensor(strings: pa.Array) -> tf.Tensor:
+    """They may hold invalid bytes."""
+    return as_tensor(strings.view(pa.binary()).to_pylist())
 
 
 def _counts(found: _Occurrences, num_texts: int) -> sparse.csr_array:

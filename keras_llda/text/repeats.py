@@ -13,15 +13,29 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from keras_llda.text.counting import Texts, chunks, count_terms, split_words
+from keras_llda.text.counting import Texts, chunks, count_terms, prose_of, split_words
+from keras_llda.text.rules import CURRENT_RULES, WordRules
 from keras_llda.text.tokenizer import as_bytes
 from keras_llda.text.unspaced import is_unspaced
 
-# In RE2's syntax: URLs, e-mail addresses and mentions, and HTML's entities.
+# In RE2's syntax: URLs, e-mail addresses and mentions.
 _ADDRESS = (
-    r"(?i)(?:\b(?:https?|ftp)://|\bwww\.|\b[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/)[!-~]*"
-    r"|(?:\b(?:rt|via) )?[\w.+-]*@\w[\w.-]*|&#?\w+;"
+    r"(?:\b(?:https?|ftp)://|\bwww\.|\b[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/)[!-~]*"
+    r"|(?:\b(?:rt|via) )?[\w.+-]*@\w[\w.-]*"
 )
+# From its sign to the end of the text, if that is near, or else to the end of its sentence.
+_COPYRIGHT = (
+    r"(?:(?:copyright )?©|(?:\(c\)|copyright) ?(?:19|20)\d\d)(?:[^\n]{0,200}$|[^.\n]{0,40})"
+    r"|all rights reserved"
+)
+# A text that only says that there is none.
+_FIELD = "(?:abstract|text|title|description|summary|content|comments?|subject)"
+_PLACEHOLDER = (
+    rf"^\W*(?:no {_FIELD}(?: \w+)?|{_FIELD} (?:is )?(?:not |un)\w+)\W*$|^\s*\[[a-z ]+\]\W*$"
+)
+# For each version of the word rules. The first left HTML's entities in the texts.
+_ADDRESSES = {1: rf"(?i){_ADDRESS}|&#?\w+;", 2: f"(?i){_ADDRESS}"}
+_FORMULAS = {1: _ADDRESSES[1], 2: f"{_ADDRESSES[2]}|{_COPYRIGHT}|{_PLACEHOLDER}"}
 _MOST_SURVEYED, _MOST_CHARACTERS = 30_000, 2**22
 # A passage counts once it is in this many of the texts, and in this share of them.
 _FEWEST_TEXTS, _LEAST_SHARE = 20, 0.002
@@ -38,11 +52,12 @@ class Repeats(NamedTuple):
     shingles: np.ndarray  # the hashes of those that many texts have
     families: np.ndarray  # the copies of one text form a family, named after one of its shingles
     boilerplate: list[str]  # the words that occur mostly in it, the commonest first
-    addresses: list[str]  # the words that occur mostly in those
+    formulas: list[str]  # those mostly in addresses, copyright lines and placeholders
+    rules: WordRules
 
     def families_of(self, texts: Texts) -> np.ndarray:
         """Returns each text's family, or `_NO_FAMILY`."""
-        parts = [_Words(part).cover(self.shingles).families for part in chunks(texts)]
+        parts = [_Words(part, self.rules).cover(self.shingles).families for part in chunks(texts)]
         found = np.concatenate(parts)
         return np.where(np.isin(found, self.families), found, _NO_FAMILY)
 
@@ -53,12 +68,17 @@ class Repeats(NamedTuple):
         return pd.Index(self.families).get_indexer(self.families_of(texts))
 
 
-def find_repeats(texts: Texts) -> Repeats:
-    """Surveys a sample of the texts."""
+def _survey(texts: Texts) -> Texts:
+    """Returns a sample of the texts, with the longest cut short."""
     order = np.random.default_rng(0).permutation(len(texts))[:_MOST_SURVEYED]
     sample = [texts[row][: _MOST_CHARACTERS // 100] for row in order]
-    sample = sample[: np.searchsorted(np.cumsum([*map(len, sample)]), _MOST_CHARACTERS) + 1]
-    words = _Words(sample)
+    return sample[: np.searchsorted(np.cumsum([*map(len, sample)]), _MOST_CHARACTERS) + 1]
+
+
+def find_repeats(texts: Texts, rules: WordRules = CURRENT_RULES) -> Repeats:
+    """Surveys a sample of the texts."""
+    sample = _survey(texts)
+    words = _Words(sample, rules)
     least = max(_FEWEST_TEXTS, _LEAST_SHARE * len(sample))
     shingles = words.common_shingles(least)
     cover = words.cover(shingles)
@@ -72,16 +92,24 @@ def find_repeats(texts: Texts) -> Repeats:
     repeated = words.frequencies(is_original & cover.is_boilerplate)
     boilerplate = repeated[repeated > words.frequencies(is_original) / 2]
     boilerplate = boilerplate.sort_index().sort_values(ascending=False, kind="stable")
-    addresses = _address_words(sample, words)
-    return Repeats(shingles, families[sizes >= least], boilerplate.index.tolist(), addresses)
+    formulas = _formula_words(sample, rules)
+    return Repeats(shingles, families[sizes >= least], boilerplate.index.tolist(), formulas, rules)
 
 
-def _address_words(texts: Texts, words: "_Words") -> list[str]:
-    table = count_terms(texts)
-    if len(np.unique(words.rows)) < np.count_nonzero(np.diff(table.counts.indptr)) / 2:
+def _formula_words(texts: Texts, rules: WordRules) -> list[str]:
+    table = count_terms(texts, rules=rules)
+    terms, numbers, rows = split_words(_without(_FORMULAS, texts, rules), rules)
+    is_number = np.array(pc.match_substring_regex(terms, r"\p{N}"))[numbers]
+    if len(np.unique(rows[~is_number])) < np.count_nonzero(np.diff(table.counts.indptr)) / 2:
         return []  # Most texts are nothing else.
-    outside = pd.Series(words.counts, words.terms).reindex(table.terms, fill_value=0).to_numpy()
-    return table.terms[outside < table.counts.sum(axis=0) / 2].tolist()
+    outside = pd.Series(np.bincount(numbers, minlength=len(terms)), terms.to_pylist())
+    is_mostly_inside = outside.reindex(table.terms, fill_value=0) < table.counts.sum(axis=0) / 2
+    return table.terms[is_mostly_inside].tolist()
+
+
+def _without(patterns: dict[int, str], texts: Texts, rules: WordRules) -> list[bytes]:
+    prose = pa.array(prose_of(as_bytes(texts), rules), pa.binary())
+    return pc.replace_substring_regex(prose, patterns[rules.version], " ").to_pylist()
 
 
 class Thinner:
@@ -111,11 +139,9 @@ class _Cover(NamedTuple):
 class _Words:
     """The words of some texts in order, less addresses and numbers. A shingle starts at each."""
 
-    def __init__(self, texts: Texts) -> None:
-        plain = pc.replace_substring_regex(pa.array(as_bytes(texts), pa.binary()), _ADDRESS, " ")
-        terms, numbers, rows = split_words(plain.to_pylist())
+    def __init__(self, texts: Texts, rules: WordRules) -> None:
+        terms, numbers, rows = split_words(_without(_ADDRESSES, texts, rules), rules)
         self.num_texts, self.terms = len(texts), terms.to_numpy(zero_copy_only=False)
-        self.counts = np.bincount(numbers, minlength=len(terms))
         has_digit = pc.match_substring_regex(terms, r"\p{N}").to_numpy(zero_copy_only=False)
         kept = ~has_digit[numbers]
         self.numbers, self.rows = numbers[kept], rows[kept]

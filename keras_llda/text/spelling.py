@@ -1,70 +1,65 @@
-"""Spells terms as the texts do: "straße" for strasse, and 机器学习 for the pair 器学."""
+"""Spells terms as the texts do: "straße" for strasse, and 足球队 for the pair 球队."""
 
-import itertools
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 import regex
 
-from keras_llda.text.tokenizer import terms_of
-from keras_llda.text.unspaced import CHARACTER, is_unspaced
+from keras_llda.text.affixes import Affixes
+from keras_llda.text.counting import count_terms, prose_of
+from keras_llda.text.languages import is_listed
+from keras_llda.text.rules import CURRENT_RULES, WordRules
+from keras_llda.text.segmenting import written_words
+from keras_llda.text.tokenizer import as_bytes, terms_of
+from keras_llda.text.unspaced import is_fragment, is_unspaced
 
 _MOST_CHARACTERS = 2_000_000
-_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}\u200c\u200d]*")
-_AFTER = regex.compile(rf"(?!\p{{Hiragana}}){CHARACTER.pattern}")
-_BEFORE = regex.compile(f"(?r){_AFTER.pattern}")
 _KOREAN = regex.compile(r"\p{Hangul}")
-# A pair grows by a neighbour that it has in this share of its places.
-_LEAST_SHARE, _FEWEST_PLACES, _MOST_PLACES = 0.7, 3, 100
-_MOST_GROWTH = 6
+# Characters stand for a word that has this share of their places.
+_LEAST_SHARE = 0.4
 
 
-def spellings(terms: Collection[str], texts: Iterable[str]) -> dict[str, str]:
-    """Has the terms that are written otherwise, and those that may be part of a word."""
-    written = [
-        text for text in dict.fromkeys(texts) if isinstance(text, str) and not text.isascii()
-    ]
-    written = written[:: 1 + sum(map(len, written)) // _MOST_CHARACTERS]
-    text = unicodedata.normalize("NFKC", "\n".join(written)[:_MOST_CHARACTERS])
-    found = _commonest_forms(terms, text)
-    found |= {term: _grown(term, text) for term in terms if is_unspaced(term)}
-    # Normalising splits the vowel "am" of Thai and of Lao in two.
-    return {
-        term: form.replace("\u0e4d\u0e32", "\u0e33").replace("\u0ecd\u0eb2", "\u0eb3")
-        for term, form in found.items()
-    }
+def spellings(
+    terms: Collection[str], texts: Iterable[str], rules: WordRules = CURRENT_RULES
+) -> dict[str, str]:
+    """Has the terms that are written otherwise, and those that may be part of a word.
 
+    A term that stands for no word, or only for a function word or a stop word, has "".
+    """
+    text = _sample(texts, rules)
+    if not text:
+        return {}
+    counts = Counter(written_words(text))
+    forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for form, parts in zip(counts, terms_of(counts, rules), strict=True):
+        for part in set(parts):
+            forms[part][form] += counts[form]
+    table = count_terms([text], rules=rules)
+    places = dict(zip(table.terms, table.counts.sum(axis=0), strict=True))
 
-def _commonest_forms(terms: Collection[str], text: str) -> dict[str, str]:
-    counts = Counter(_WORD.findall(text.replace("İ", "i").lower()))
-    forms = [form for form in counts if not CHARACTER.search(form)]
-    by_term: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for form, parts in zip(forms, terms_of(forms), strict=True):
-        for part in parts:
-            by_term[part][form] += counts[form]
-    found = {}
-    for term in filter(by_term.__contains__, terms):
-        form = by_term[term].most_common(1)[0][0]
-        if _KOREAN.match(term):  # A root that also stands alone is a word.
-            found[term] = term if term in counts else form
-        elif form != term and not _KOREAN.search(form):
-            found[term] = form
+    affixes, known, found = Affixes(counts), set(terms), {}
+    for term in terms:
+        form, count = max(forms[term].items(), key=lambda pair: pair[1], default=(term, 0))
+        if is_unspaced(term):
+            is_word = count >= _LEAST_SHARE * places.get(term, 1) and not is_fragment(form)
+            found[term] = form if is_word else ""
+            continue
+        if _KOREAN.match(term):  # A root stands for a longer word only if that may be shown.
+            form = term if term in counts else form if form in known else ""
+        if term not in rules.whole_words and (bare := affixes.bare(form)) != term:
+            found[term] = bare
+
+    for (term, form), parts in zip(found.items(), terms_of(found.values()), strict=True):
+        if (form != term and is_listed(form)) or not rules.stop_words.isdisjoint(parts):
+            found[term] = ""
     return found
 
 
-def _grown(term: str, text: str) -> str:
-    places = [m.span() for m in itertools.islice(regex.finditer(term, text), _MOST_PLACES)]
-    least = max(_LEAST_SHARE * len(places), _FEWEST_PLACES)
-    for _ in range(_MOST_GROWTH):
-        longer = defaultdict(list)
-        for start, end in places:
-            if after := _AFTER.match(text, end):
-                longer[text[start : after.end()]].append((start, after.end()))
-            if before := _BEFORE.match(text, 0, start):
-                longer[text[before.start() : end]].append((before.start(), end))
-        best = max(longer, key=lambda form: len(longer[form]), default=None)
-        if best is None or len(longer[best]) < least:
-            break
-        term, places = best, longer[best]
-    return term
+def _sample(texts: Iterable[str], rules: WordRules) -> str:
+    """Joins some of the texts that are more than ASCII."""
+    written = [text for text in dict.fromkeys(texts) if isinstance(text, str)]
+    written = [text for text in written if not text.isascii()]
+    written = written[:: 1 + sum(map(len, written)) // _MOST_CHARACTERS]
+    text = b"\n".join(prose_of(as_bytes(written), rules)).decode()[:_MOST_CHARACTERS]
+    return unicodedata.normalize("NFKC", text).replace("İ", "i").lower()

@@ -1,77 +1,132 @@
 """Splits texts into terms with TensorFlow ops, so that training and serving cannot differ."""
 
+import functools
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_text as tf_text
 
 from keras_llda.distribute.forks import check_not_forked
+from keras_llda.text.patterns import PATTERNS, WORD_CHARACTERS, Rewrites
+from keras_llda.text.rules import CURRENT_RULES, NGRAM_MARK, WordRules
 
-# Every saved model depends on these rules. They are in RE2's syntax.
-_EMOJI = r"\x{1F000}-\x{1FAFF}\x{2600}-\x{27BF}\x{231A}\x{231B}\x{23E9}-\x{23FA}\x{2B50}\x{2B55}"
-_FLAG = r"[\x{1F1E6}-\x{1F1FF}]{2}"
-# Skin tones, keycaps, Arabic's tatweel, and the vowel marks that Arabic and Hebrew mostly omit.
-_OPTIONAL = (
-    r"\x{1F3FB}-\x{1F3FF}\x{20E3}\x{640}\x{610}-\x{61A}\x{64B}-\x{65F}\x{670}\x{6D6}-\x{6ED}"
-    r"\x{591}-\x{5BD}\x{5BF}\x{5C1}\x{5C2}\x{5C4}\x{5C5}\x{5C7}"
-)
-_SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-# Thai and Lao write some vowels as letters of their own, before or after their consonant.
-_VOWEL_BEFORE = r"\x{E40}-\x{E44}\x{EC0}-\x{EC4}"
-_VOWEL_AFTER = r"\x{E30}\x{E32}\x{E45}\x{EB0}\x{EB2}"
-_RUNS = (
-    r"(?:\p{Han}\p{M}*)+",
-    r"\p{Hiragana}[\p{Hiragana}\x{30FC}\p{M}]*",
-    r"[\p{Katakana}\x{30FC}]+",
-    rf"[{_SOUTHEAST_ASIAN}]+",
-)
-_REWRITES = (
-    (rf"[{_OPTIONAL}]+", ""),
-    # Letters that are written for one another: Turkish's two i's, and alef with or without hamza.
-    (r"i\x{307}|\x{131}", "i"),
-    (r"[\x{623}\x{625}\x{671}]", "\u0627"),
-    (rf"[^\p{{L}}\p{{M}}\p{{N}}{_EMOJI} \n]+", " "),
-    ("|".join([_FLAG, f"[{_EMOJI}]", *_RUNS]), r" \0 "),
-    (r"(?:^|[ \n])\p{M}+", " "),
-    # Without spaces, words are mostly one or two characters: ABC → A AB B BC C.
-    (r"\p{Han}\p{M}*", r"\0< \0 >\0"),
-    (r" \p{Han}\p{M}*<| >\p{Han}\p{M}*( )|[<>]", r"\1"),
-    # Where a character is only a sound, pairs alone: ABC → A AB BC C.
-    (
-        rf"[{_VOWEL_BEFORE}]?[{_SOUTHEAST_ASIAN}\p{{Hiragana}}][\p{{M}}{_VOWEL_AFTER}]*",
-        r"\0 \0",
-    ),
-    # Korean joins endings to a root that is mostly two syllables: ABCD → AB ABCD.
-    (r"(\p{Hangul}{2})\p{Hangul}+", r" \1 \0"),
-)
 STEM_LENGTH = 5
 STEM_MARK = "*"
+_NGRAM_LENGTH = 3
+# The words that have n-grams. A code or a number is not like another for sharing a few characters.
+_SPELT_WORD = r"\PN{3,30}"
 HASH_MARK = "#"
 # So many that an unknown word hardly ever meets a stored one.
 _HASHES = 2**40
+_ALL_HASHES = 2**63 - 1
+# A whole word may have punctuation after it, or on both sides.
+_MARGINS = (f"[^{WORD_CHARACTERS}]+$", f"^[^{WORD_CHARACTERS}]+")
+
+PartsOf = Callable[[tf.Tensor], tf.RaggedTensor]
 
 
-def tokenize(texts: tf.Tensor, phrases: bool = False) -> tf.RaggedTensor:
-    """Returns the case-folded words of each of a vector of texts.
+def tokenize(texts: tf.Tensor, rules: WordRules = CURRENT_RULES) -> tf.RaggedTensor:
+    """Returns the case-folded words of each of a vector of texts."""
+    return words_in(without_markup(texts, rules), rules)
 
-    With `phrases`, also each pair of neighbours ("black hole") and each word's stem ("gravi*"),
-    which give a short text more evidence.
-    """
+
+def without_markup(texts: tf.Tensor, rules: WordRules) -> tf.Tensor:
+    """Leaves the prose of HTML and the like."""
+    return _rewritten(_valid(texts), PATTERNS[rules.version].markup)
+
+
+def words_in(prose: tf.Tensor, rules: WordRules) -> tf.RaggedTensor:
+    """As `tokenize`, for texts without markup."""
+    split = _split_around_whole_words if rules.whole_words else _split
+    words = split(folded(prose), rules)
+    if not rules.stop_words:
+        return words
+    is_kept = words.with_values(~_is_among(words.values, rules.stop_words))
+    return tf.ragged.boolean_mask(words, is_kept)
+
+
+def folded(texts: tf.Tensor) -> tf.Tensor:
+    return tf_text.case_fold_utf8(_valid(texts))
+
+
+def _valid(texts: tf.Tensor) -> tf.Tensor:
+    """Replaces invalid bytes, which would stick to the words beside them."""
     check_not_forked()
-    # Invalid bytes would stick to the words beside them.
-    texts = tf_text.case_fold_utf8(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8"))
-    for pattern, rewrite in _REWRITES:
+    return tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
+
+
+def _rewritten(texts: tf.Tensor, rewrites: Rewrites) -> tf.Tensor:
+    for pattern, rewrite in rewrites:
         texts = tf.strings.regex_replace(texts, pattern, rewrite)
-    words = tf.strings.split(texts)
-    return with_phrases(words) if phrases else words
+    return texts
 
 
-def with_phrases(words: tf.RaggedTensor) -> tf.RaggedTensor:
+def _split(texts: tf.Tensor, rules: WordRules) -> tf.RaggedTensor:
+    return tf.strings.split(_rewritten(texts, PATTERNS[rules.version].words))
+
+
+def _split_around_whole_words(texts: tf.Tensor, rules: WordRules) -> tf.RaggedTensor:
+    """Cuts at the punctuation that no word has, and splits the pieces that are no whole words."""
+    symbols = "".join(rf"\x{{{ord(symbol):x}}}" for symbol in rules.symbols)
+    pieces = tf.strings.split(_rewritten(texts, ((f"[^{WORD_CHARACTERS}{symbols}]+", " "),)))
+    found = pieces.values
+    for margin in _MARGINS:
+        trimmed = tf.strings.regex_replace(found, margin, "")
+        found = tf.where(_is_among(found, rules.whole_words), found, trimmed)
+    is_whole = _is_among(found, rules.whole_words)
+    parts = _split(tf.where(is_whole, "", pieces.values), rules)
+    words = tf.concat([_one_or_none(found, is_whole), parts], axis=1)
+    return pieces.with_values(words).merge_dims(1, 2)
+
+
+def _one_or_none(strings: tf.Tensor, is_kept: tf.Tensor) -> tf.RaggedTensor:
+    """Returns a row for each string, which is empty unless it is kept."""
+    lengths = tf.cast(is_kept, tf.int64)
+    return tf.RaggedTensor.from_row_lengths(strings[is_kept], lengths, validate=False)
+
+
+def _is_among(strings: tf.Tensor, words: frozenset[str]) -> tf.Tensor:
+    """Searches sorted hashes, as a lookup table would need a layer to own it."""
+    hashes, known = tf.strings.to_hash_bucket_fast(strings, _ALL_HASHES), _sorted_hashes(words)
+    return tf.searchsorted(known, hashes, "right") > tf.searchsorted(known, hashes, "left")
+
+
+@functools.lru_cache(maxsize=8)
+def _sorted_hashes(words: frozenset[str]) -> np.ndarray:
+    with tf.init_scope():
+        return np.sort(tf.strings.to_hash_bucket_fast(as_tensor(words), _ALL_HASHES).numpy())
+
+
+def terms_from(words: tf.RaggedTensor, phrases: bool, rules: WordRules) -> tf.RaggedTensor:
+    """Returns each text's words, and then the terms that give a short text more evidence.
+
+    With `phrases`, those are its pairs of neighbours ("black hole") and its words' stems.
+    """
+    kinds = [words, tf.strings.ngrams(words, 2)] if phrases else [words]
+    for parts_of in word_parts(phrases, rules):
+        kinds.append(words.with_values(parts_of(words.values)).merge_dims(1, 2))
+    return tf.concat(kinds, axis=1)
+
+
+def word_parts(phrases: bool, rules: WordRules) -> list[PartsOf]:
+    """Returns the functions that cut words into shorter terms."""
+    return [parts_of for parts_of, wanted in ((stems, phrases), (ngrams, rules.ngrams)) if wanted]
+
+
+def stems(words: tf.Tensor) -> tf.RaggedTensor:
+    """Returns a row for each word: "gravi*" for "gravity", and nothing for a short one."""
     is_long = tf.strings.length(words, unit="UTF8_CHAR") >= STEM_LENGTH
-    stems = tf.strings.substr(tf.ragged.boolean_mask(words, is_long), 0, STEM_LENGTH, "UTF8_CHAR")
-    return tf.concat([words, tf.strings.ngrams(words, 2), stems + STEM_MARK], axis=1)
+    starts = tf.strings.substr(words, 0, STEM_LENGTH, "UTF8_CHAR")
+    return _one_or_none(starts + STEM_MARK, is_long)
+
+
+def ngrams(words: tf.Tensor) -> tf.RaggedTensor:
+    """Returns a row for each word: <ca, car, ard and rd> for "card", each after `NGRAM_MARK`."""
+    bounded = tf.where(tf.strings.regex_full_match(words, _SPELT_WORD), "<" + words + ">", "")
+    characters = tf.strings.unicode_split(bounded, "UTF-8")
+    return NGRAM_MARK + tf.strings.ngrams(characters, _NGRAM_LENGTH, separator="")
 
 
 def hashed(words: tf.Tensor) -> tf.Tensor:
@@ -79,11 +134,16 @@ def hashed(words: tf.Tensor) -> tf.Tensor:
     return HASH_MARK + tf.strings.as_string(tf.strings.to_hash_bucket_fast(words, _HASHES))
 
 
-def terms_of(texts: Iterable[str]) -> list[list[str]]:
+def terms_of(texts: Iterable[str], rules: WordRules = CURRENT_RULES) -> list[list[str]]:
     """Returns what `tokenize` does, as Python's strings."""
-    tokens = tokenize(as_tensor(texts))
+    tokens = tokenize(as_tensor(texts), rules)
     terms = [term.decode() for term in tokens.flat_values.numpy()]
     return [terms[start:end] for start, end in itertools.pairwise(tokens.row_splits.numpy())]
+
+
+def ngrams_of(words: Iterable[str]) -> set[str]:
+    """Returns the n-grams that any of the words has."""
+    return {term.decode() for term in tf.unique(ngrams(as_tensor(words)).values).y.numpy()}
 
 
 def stems_of(word: str) -> list[str]:
@@ -93,8 +153,8 @@ def stems_of(word: str) -> list[str]:
 
 
 def is_word(terms: Iterable[str]) -> np.ndarray:
-    """Tells plain words from the pairs and stems that `phrases` adds."""
-    return np.array([" " not in term and term[-1] != STEM_MARK for term in terms], dtype=bool)
+    """Tells plain words from pairs, stems and n-grams."""
+    return np.array([" " not in term and term[STEM_LENGTH:] != STEM_MARK for term in terms], bool)
 
 
 def as_bytes(texts: Iterable[str | bytes]) -> list[bytes]:

@@ -1,6 +1,6 @@
 """Chooses the terms that a text encoder knows."""
 
-import warnings
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,17 +8,23 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from keras_llda.common.errors import InputError, TopicWarning
+from keras_llda.common.errors import InputError
 from keras_llda.text.counting import TermCounts, look_up, move_columns
 from keras_llda.text.languages import function_words
-from keras_llda.text.tokenizer import is_word, stems_of, terms_of
-from keras_llda.text.unspaced import is_fragment, is_unspaced
+from keras_llda.text.own_words import normalize_words
+from keras_llda.text.rules import is_ngram
+from keras_llda.text.tokenizer import is_word, ngrams_of, stems_of
+from keras_llda.text.unspaced import is_fragment
 
 MOST_TERMS = 200_000
 MOST_TERMS_WITHOUT_LABELS = 20_000
 # Training holds about ten tables of [terms, topics], so with many topics there are fewer terms.
 MOST_WEIGHTS = 40_000_000
 _LONGEST_WORD = 50
+# A name that begins with a digit, such as 5G or 401k, and is no ordinal, decade or time.
+_CODE = re.compile(r"\d{1,3}(?!(?:st|nd|rd|th|s|am|pm)$)[a-z]+")
+# A word has several n-grams, which would outweigh it.
+_NGRAM_WEIGHT = 0.7
 
 
 class Vocabulary(NamedTuple):
@@ -42,13 +48,33 @@ def is_content(table: TermCounts, among: np.ndarray) -> np.ndarray:
     empty = _with_stems(table, table.noise.union(table.terms[function_words(table)]))
 
     def has_content(term: str) -> bool:
-        if term[0].isdigit() or len(term) > _LONGEST_WORD:
-            return False
-        return term not in empty and not is_fragment(term)
+        if term in table.rules.whole_words:
+            return True
+        is_number = term[0].isdigit() and not (table.rules.version > 1 and _CODE.fullmatch(term))
+        return not (is_number or len(term) > _LONGEST_WORD or term in empty or is_fragment(term))
 
     content = among.copy()
     content[among] = [all(map(has_content, term.split())) for term in table.terms[among]]
     return content
+
+
+def _is_clean(table: TermCounts, among: np.ndarray) -> np.ndarray:
+    """Which terms in the mask `among` are no noise, nor the n-grams of nothing but noise."""
+    if not table.noise:
+        return among
+    noise, are_ngrams = _with_stems(table, table.noise), is_ngram(table.terms)
+    clean = among & ~are_ngrams
+    clean[clean] = [noise.isdisjoint(term.split()) for term in table.terms[clean]]
+    return clean | (among & are_ngrams_of(table.terms, clean))
+
+
+def are_ngrams_of(terms: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Marks the n-grams that some word in the mask `sources` has."""
+    marked = is_ngram(terms)
+    if marked.any():
+        found = ngrams_of(terms[sources & is_word(terms)])
+        marked[marked] = [term in found for term in terms[marked]]
+    return marked
 
 
 def _with_stems(table: TermCounts, words: frozenset[str]) -> frozenset[str]:
@@ -70,26 +96,24 @@ def choose_vocabulary(
     """Chooses terms from `table`, whose rows are documents, or takes the user's `words`.
 
     Labels tell which terms matter, so nearly all are kept. Without labels, the terms that are too
-    rare or too common to mark a topic would only add noise. `required` words stay if they occur.
+    rare or too common to mark a topic would only add noise. But documents so short that the table
+    has n-grams need their function words too. `required` words stay if they occur.
     """
     num_documents = table.counts.shape[0]
     frequencies = document_frequencies(table.counts)
     most = MOST_TERMS
     if words is not None:
-        kept = pd.Index(table.terms).isin(normalize_words(words, "vocabulary"))
+        kept = pd.Index(table.terms).isin(normalize_words(words, "vocabulary", table.rules))
         most = len(kept)
     elif labelled:
-        kept = is_word(table.terms) | (frequencies > 1)
-        if table.noise:
-            noise = _with_stems(table, table.noise)
-            kept[kept] = [noise.isdisjoint(term.split()) for term in table.terms[kept]]
-            kept = kept if kept.any() else frequencies > 0
+        kept = _is_clean(table, is_word(table.terms) | (frequencies > 1))
     else:
         fewest = 2 if num_documents < 1000 else 3
-        kept = is_content(table, (frequencies >= fewest) & (frequencies <= 0.7 * num_documents))
+        is_telling = (frequencies >= fewest) & (frequencies <= 0.7 * num_documents)
+        kept = (_is_clean if table.rules.ngrams else is_content)(table, is_telling)
         most = MOST_TERMS_WITHOUT_LABELS
-        if not kept.any():
-            kept = frequencies > 0
+    if words is None and not kept.any():
+        kept = frequencies > 0
     if not kept.any():
         raise InputError(
             "The texts hold no words." if words is None else "No word of the vocabulary occurs."
@@ -100,26 +124,8 @@ def choose_vocabulary(
     chosen = chosen[np.argsort(table.terms[chosen])]
     chosen = chosen[np.lexsort([-frequencies[chosen], ~is_required[chosen]])][:most]
     idf = 1 + np.log((1 + num_documents) / (1 + frequencies[chosen]))
+    idf[is_ngram(table.terms[chosen])] *= _NGRAM_WEIGHT
     return Vocabulary(table.terms[chosen], idf.astype(np.float32))
-
-
-def normalize_words(words: Sequence[str], source: str) -> list[str]:
-    """Spells the user's words as the tokeniser does, and names any that it would split."""
-    split = terms_of(words)
-    # One word of Chinese or Korean has several terms too, but nothing between them.
-    unusable = [
-        word
-        for word, parts in zip(words, split, strict=True)
-        if len(parts) > 1 and not all(char.isalnum() or is_unspaced(char) for char in word.strip())
-    ]
-    if unusable:
-        warnings.warn(
-            f"{len(unusable)} entries of the {source} are more than one word, and are used as "
-            f"their parts: {', '.join(map(repr, unusable[:5]))}.",
-            TopicWarning,
-            stacklevel=2,
-        )
-    return [part for parts in split for part in parts]
 
 
 def select_terms(table: TermCounts, terms: np.ndarray) -> sparse.csr_array:

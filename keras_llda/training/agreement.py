@@ -8,7 +8,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from keras_llda.data.corpus import Corpus
 from keras_llda.data.splits import originals
-from keras_llda.inference.running import encode_singly
+from keras_llda.inference.running import document_logits, encode_singly
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.text.counting import count_terms
 
@@ -39,20 +39,28 @@ def best_agreement(pairs: np.ndarray, scales: np.ndarray) -> tuple[float, np.nda
 
 
 def calibrate_alone(network: LogisticLDA, corpus: Corpus, seed: int) -> None:
-    """An item's partner is another of its document or, without groups, one of its neighbours."""
-    rng = np.random.default_rng(seed)
-    items = originals(np.flatnonzero(corpus.weights > 0), corpus.copies.items)
+    """An item's partner is another of its document or, without groups, one of its neighbours.
+
+    Where the items are words, the partners are whole texts.
+    """
+    rng, of_words = np.random.default_rng(seed), network._has_words
+    usable = corpus.masses if of_words else corpus.weights
+    items = originals(np.flatnonzero(usable > 0), corpus.copies.items)
     if len(items) < _FEWEST_PAIRS:
         return
     most = min(_MOST_PAIRS, _MOST_CELLS // network.num_topics)
-    pairs = _within_documents(corpus, items, rng)[:most]
+    pairs = items[:0] if of_words else _within_documents(corpus, items, rng)[:most]
     if len(pairs) < _FEWEST_PAIRS:
         items = rng.permutation(items)[:_MOST_SEARCHED]
-        pairs = _neighbours(_points(corpus), items, network.num_topics, most, rng)
-    logits = encode_singly(network, corpus._singles(pairs.ravel())).logits
-    scales = network.calibration.scales.numpy()
-    scales[-1], _ = best_agreement(logits.reshape(len(pairs), 2, -1).astype(float), _ITEM_SCALES)
-    network.calibration.scales.assign(scales)
+        points = network.encoder.features(corpus).documents if of_words else _points(corpus)
+        pairs = _neighbours(points, items, network.num_topics, most, rng)
+    if of_words:
+        logits = document_logits(network, corpus.subset(pairs.ravel()))
+    else:
+        logits = encode_singly(network, corpus._singles(pairs.ravel())).logits
+    scale, _ = best_agreement(logits.reshape(len(pairs), 2, -1).astype(float), _ITEM_SCALES)
+    is_set = [network.one_topic, False, not of_words]
+    network.calibration.scales.assign(np.where(is_set, scale, network.calibration.scales.numpy()))
 
 
 def _points(corpus: Corpus) -> np.ndarray | sparse.csr_array:

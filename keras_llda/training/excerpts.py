@@ -151,7 +151,7 @@ class EvidenceFitter:
         is_unseen = document_frequencies(self._counts[is_trained]) == 0
         # The vocabulary may have further words, which a file of word vectors knows.
         is_unseen &= document_frequencies(self._counts) > 0
-        table = count_terms(texts, self._head.phrases, self._head.terms)
+        table = count_terms(texts, self._head.phrases, self._head.terms, self._head.word_rules)
         counts = table.counts @ sparse.diags_array(~is_unseen, dtype=np.float32, format="csr")
         counts.eliminate_zeros()
         return table._replace(counts=counts)

@@ -20,6 +20,7 @@ from keras_llda.encoders.own import as_items
 from keras_llda.encoders.texts import TextEncoder
 from keras_llda.encoders.vectors import VectorEncoder
 from keras_llda.text.counting import count_terms
+from keras_llda.text.tokenizer import terms_of
 
 _MOST_CELLS = 2**24
 _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 5, 200, 3000
@@ -108,7 +109,7 @@ def _teacher(raw: Corpus, student: Encoder, plan: Plan) -> tuple[LinearEncoder, 
         raw = dataclasses.replace(raw, items=texts, terms=count_terms(texts))
     if raw.has_texts:
         raw = raw if raw.terms else without_noise(raw)
-        required = list(itertools.chain(*plan.seed_words))
+        required = list(itertools.chain(*plan.seed_words, *terms_of(plan.descriptions)))
         teacher = TextEncoder._from_terms(raw, num_topics, required=required)
     elif raw.items.dtype != object and raw.items[0].size <= MOST_DIMENSIONS:
         raw = dataclasses.replace(raw, items=raw.items.reshape(len(raw.items), -1))

@@ -15,15 +15,21 @@ from keras_llda.common.settings import Settings
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.documents import Documents
 from keras_llda.encoders.base import Encoder, prepare
+from keras_llda.encoders.linear import LinearEncoder
 from keras_llda.encoders.own import LayerEncoder
+from keras_llda.encoders.pretrained.encoder import head_of
 from keras_llda.inference.running import check_model, document_logits
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.objectives import Objective
 from keras_llda.tables.labels import Name
 from keras_llda.tables.names import listed
 from keras_llda.text.counting import count_terms
-from keras_llda.training.defaults import make_plan, seed_words_by_topic
+from keras_llda.text.tokenizer import terms_of
+from keras_llda.training.defaults import descriptions_by_topic, make_plan, seed_words_by_topic
 from keras_llda.training.imitation import imitate
+
+# How many documents a neighbourhood counts as.
+_NEIGHBOURS = 10.0
 
 
 def initialize(
@@ -32,6 +38,7 @@ def initialize(
     *,
     prior: str | Mapping[Name, float] | None = None,
     seed_words: Mapping[str, Sequence[str]] | None = None,
+    topic_names: Sequence[str] | Mapping[str, str] | None = None,
     smoothing: float | None = None,
     unlabelled_weight: float | None = None,
     seed: int = 0,
@@ -39,14 +46,15 @@ def initialize(
 ) -> None:
     """Sets the encoder's weights from a corpus with all labels, a few or none.
 
-    Labels and seed words anchor their topics, k-means finds the others, and EM refines them all
-    around the encoder's closed form. A layer of your own is fitted to the beliefs of a built-in
+    Labels, names and seed words anchor their topics, clustering finds the others, and EM refines
+    them all around the encoder's closed form, with its neighbours as a lone document's context.
+    A layer of your own is fitted to the beliefs of a built-in
     encoder that was started so. If it is frozen, the dense layer above it has the closed form.
 
     Args:
         model: A `LogisticLDA`, or just its encoder if that is one of `keras_llda.encoders`.
         corpus: The training documents, raw or prepared.
-        prior: This and the next four are the settings of `TopicModel`, with its defaults.
+        prior: This and the next five are the settings of `TopicModel`, with its defaults.
         plan: In their place, all the settings of a training, such as a `TopicModel`'s `plan`.
 
     Example:
@@ -73,6 +81,7 @@ def initialize(
         settings = Settings(
             prior=prior,
             seed_words=seed_words,
+            topic_names=topic_names,
             smoothing=smoothing,
             unlabelled_weight=unlabelled_weight,
             seed=seed,
@@ -91,15 +100,18 @@ def initialize(
     else:
         imitate(encoder, documents, plan)
     if network:
-        give_context(network.objective, network, documents)
+        give_context(network.objective, network, documents, plan)
 
 
-def give_context(objective: Objective, model: LogisticLDA, documents: Documents) -> None:
-    """Fills the stored counts of an objective that reads single items, if it has unlabelled ones.
+def give_context(
+    objective: Objective, model: LogisticLDA, documents: Documents, plan: Plan
+) -> None:
+    """Fills the stored counts of an objective that has any, unless all documents have labels.
 
     Without any context, its first epoch would wear the start away.
     """
-    memory = getattr(objective, "memory", None) if objective.reads_items else None
+    has_memory = objective.reads_items or objective.reads_neighbours
+    memory = getattr(objective, "memory", None) if has_memory else None
     if memory is None or (documents.labels[documents.wanted] != UNKNOWN).all():
         return
     if len(documents.labels) > memory.num_documents:
@@ -108,30 +120,60 @@ def give_context(objective: Objective, model: LogisticLDA, documents: Documents)
             f"{len(documents.labels):,}."
         )
     counts = np.zeros(memory.counts.shape, np.float32)
+    head = head_of(model.encoder)
+    has_graph = plan.clusters == "neighbours" and isinstance(head, LinearEncoder)
+    if objective.reads_neighbours and has_graph:
+        linked, beliefs = head._estimator(documents).context(documents.sampled, plan)
+        counts[linked] = _NEIGHBOURS * beliefs
+        # Those beyond the graph have only their own beliefs.
+        documents = documents.only_sample().without(np.union1d(documents.held_out, linked))
     for corpus, ids, _ in documents.parts():
         beliefs = softmax(document_logits(model, corpus), axis=1)
-        np.add.at(counts, ids, beliefs * corpus.masses[:, None])
+        masses = _NEIGHBOURS if objective.reads_neighbours else corpus.masses[:, None]
+        np.add.at(counts, ids, beliefs * masses)
     memory.counts.assign(counts)
 
 
 def check_seed_words(
     plan: Plan, names: Sequence[Name], encoder: Encoder, documents: Documents
 ) -> None:
-    if not plan.seed_words:
+    if not plan._seed_texts:
         return
     raw, where = documents.sample.raw, documents.where
+    setting = "seed_words" if plan.seed_words else "topic_names"
     if not (raw.has_texts or encoder.terms is not None):
-        raise InputError("seed_words need a column of text.")
+        raise InputError(f"{setting} need a column of text.")
     if encoder.terms is None and encoder.has_closed_form:
-        raise InputError("A frozen encoder of your own cannot take seed_words. Give a few labels.")
+        raise InputError(f"A frozen encoder of your own cannot take {setting}. Give a few labels.")
     terms = (raw.terms or count_terms(raw.items)).terms if encoder.terms is None else encoder.terms
-    for name, words in zip(names, plan.seed_words, strict=True):
+    if raw.vectors is None:  # A sentence encoder reads any name.
+        has_other_anchor = documents.label_counts(len(names)) > 0
+        has_other_anchor[[topic for topic, words in enumerate(plan.seed_words) if words]] = True
+        _check_descriptions(plan, names, set(terms), has_other_anchor, where)
+    for name, words in zip(names, plan.seed_words, strict=False):
         missing = sorted(pd.Index(words).difference(terms, sort=False))
         if words and len(missing) == len(set(words)):
             raise InputError(f"No seed word of {name!r} occurs in {where}: {listed(words)}.")
         if missing:
             message = f"These seed words of {name!r} do not occur in {where}: {listed(missing)}."
             warnings.warn(message, TopicWarning, stacklevel=2)
+
+
+def _check_descriptions(
+    plan: Plan, names: Sequence[Name], terms: set[str], has_other_anchor: np.ndarray, where: str
+) -> None:
+    unread = [
+        names[topic]
+        for topic, words in enumerate(terms_of(plan.descriptions))
+        if plan.descriptions[topic] and terms.isdisjoint(words) and not has_other_anchor[topic]
+    ]
+    if unread:
+        warnings.warn(
+            f"No word of the topic name(s) {listed(unread)} occurs in {where}, so they may get "
+            "the wrong texts. Describe them in the texts' own words, or give an encoder.",
+            TopicWarning,
+            stacklevel=3,
+        )
 
 
 def _usual_plan(
@@ -145,6 +187,10 @@ def _usual_plan(
     if not corpus.masses.any():
         raise InputError("The corpus holds nothing that the encoder can read.")
     plan = make_plan(settings, corpus, encoder, names, documents.label_counts(len(names)))
-    plan = dataclasses.replace(plan, seed_words=seed_words_by_topic(settings, names))
+    plan = dataclasses.replace(
+        plan,
+        seed_words=seed_words_by_topic(settings, names),
+        descriptions=descriptions_by_topic(settings, names),
+    )
     check_seed_words(plan, names, encoder, documents)
     return plan

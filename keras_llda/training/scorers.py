@@ -15,9 +15,11 @@ from keras_llda.layers.base import Tensors
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.ops.beliefs import Beliefs
 from keras_llda.ops.evidence import Evidence
+from keras_llda.text.rules import is_ngram
 from keras_llda.training.agreement import SCALES, best_agreement, calibrate_alone
 from keras_llda.training.excerpts import EvidenceFitter
 from keras_llda.training.held_out import is_small, observe_items
+from keras_llda.training.novelty import calibrate_novelty, observe_affinity
 from keras_llda.training.scaling import Calibrated, fit_calibration
 from keras_llda.training.scores import NO_SCORE, Score
 
@@ -69,7 +71,7 @@ class Scorer:
 
     def observe(self, validation: Corpus, logs: Mapping[str, float]) -> Arrays:
         """Returns all that `score` and `calibrate` need of the model as it is now."""
-        seen = self.observe_beliefs(validation, logs)
+        seen = self.observe_beliefs(validation, logs) | observe_affinity(self.model, validation)
         if self.fits_evidence:
             seen |= self._evidence.observe(validation, self.uses_labels)
         if self.fits_context:
@@ -101,8 +103,9 @@ class Scorer:
         self.fit_scales([])
 
     def calibrate(self, observations: Sequence[Arrays]) -> None:
-        """Also sets how the probabilities follow a text's evidence."""
+        """Also sets how the probabilities follow a text's evidence, and the scale of novelty."""
         self.fit_scales(observations)
+        calibrate_novelty(self.model, observations, self.whole, self.seed)
         if self.fits_evidence:
             self._evidence.calibrate(observations)
 
@@ -112,6 +115,8 @@ class Scorer:
 
     def _usual_document_scale(self) -> float:
         """A larger α flattens ψ(α̂), and so do single words, which are weak evidence."""
+        if self.model.one_topic:
+            return _USUAL_SCALES["item_alone"]
         beliefs = self.model.document_beliefs
         scale = _USUAL_SCALES["document"] * (2 if self.model._has_words else 1)
         return scale * beliefs.concentration**0.75 / beliefs.label_weight
@@ -234,6 +239,10 @@ class CompletionScorer(Scorer):
     def observe_beliefs(self, corpus: Corpus, logs: Mapping[str, float]) -> Arrays:
         if self.shows_few_items:
             corpus = corpus.subset(np.repeat(np.arange(corpus.num_documents), _DRAWS))
+        if self.model.one_topic and self.model._has_words:
+            # A word's n-grams in one half would give away the word in the other.
+            is_word = ~is_ngram(self.model.encoder.terms)[corpus.items]
+            corpus = dataclasses.replace(corpus, weights=corpus.weights * is_word)
         shuffled = np.random.default_rng(self.seed).random(len(corpus.weights))
         order = np.lexsort([shuffled, corpus.weights == 0, corpus.item_documents])
         ranks = np.argsort(order) - corpus.offsets[corpus.item_documents]
@@ -269,7 +278,7 @@ class CompletionScorer(Scorer):
 
     def calibrate(self, observations: Sequence[Arrays]) -> None:
         super().calibrate(observations)
-        if not self.model._has_words:
+        if self.model.one_topic or not self.model._has_words:
             calibrate_alone(self.model, self.whole, self.seed)
 
 

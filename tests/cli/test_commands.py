@@ -51,7 +51,7 @@ def test_predict_writes_the_format_named(run):
     run("predict model test.parquet --output documents.jsonl")
     run("predict model test.parquet --output items.tsv --level items --distribution")
     documents, items = pd.read_json("documents.jsonl", lines=True), pd.read_table("items.tsv")
-    assert list(documents) == ["author", "predicted_topic", "predicted_probability"]
+    assert list(documents) == ["author", "predicted_topic", "predicted_probability", "novelty"]
     assert len(documents) == 90
     assert (items["predicted_topic"] == items["item_label"]).mean() > 0.9
     assert_allclose(items.filter(like="probability_").sum(axis=1), 1, atol=1e-5)

@@ -54,6 +54,7 @@ LATER_FOLDERS = {
         {"text": "text", "group_by": "author", "order_by": "place", "item_label": "turn"},
     ),
     "parts": ({"num_topics": 3, "split": "sentences"}, {"text": "story"}),
+    "named": ({"topic_names": {"birds": "aabirds", "cars": "aacars"}}, {"text": "text"}),
     "tags": ({}, {"text": "text", "label": "tags", "label_separator": ";"}),
     "grouped-tags": (
         {},

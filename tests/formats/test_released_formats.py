@@ -68,8 +68,10 @@ def test_a_keras_file_with_its_training_state(stored, kind):
 
 def test_further_training_of_a_stored_model(stored):
     model = keras_llda.load(stored / "texts")
+    rules = model.network.encoder.word_rules
     model.partial_fit(make.table(2), verbose=False)
     assert model.evaluate(make.table(3))["document_accuracy"] > 0.8
+    assert model.network.encoder.word_rules == rules
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import keras
 import keras_hub
@@ -17,12 +18,19 @@ from keras_llda.encoders.pretrained import load_backbone
 from keras_llda.models.logistic_lda import LogisticLDA
 from tests.boards import boards
 from tests.drawings import FORMS, draw, encode, turned
-from tests.presets import MAX_LENGTH, VOCABULARY, save_image_preset, save_text_preset
+from tests.presets import (
+    UNIGRAM,
+    VOCABULARY,
+    save_image_preset,
+    save_model2vec,
+    save_mpnet,
+    save_text_preset,
+)
 
 TEXTS = ["star galaxy", "gene", "Cells, CAFÉ stars", "galaxy " * 30, "star cell"]
 IMAGES = [turned("JPEG", 6), FORMS["png alpha"], FORMS["webp"], FORMS["gif transparent"]]
 IMAGES.append(encode(draw(3)))
-TEXT_FAMILIES = ["Bert", "DistilBert", "Albert", "XLMRoberta"]
+TEXT_FAMILIES = ["Bert", "DistilBert", "Albert", "XLMRoberta", "MPNet", "Model2Vec"]
 
 SERVER = """
 import pickle, sys
@@ -45,7 +53,9 @@ with open(sys.argv[1], "wb") as file:
 def load(folder, family):
     """Returns a backbone whose files are gone, and two documents of its items."""
     if family in TEXT_FAMILIES:
-        backbone, items = load_backbone(save_text_preset(folder, family), "text"), TEXTS
+        savers = {"MPNet": save_mpnet, "Model2Vec": partial(save_model2vec, tokenizer=UNIGRAM)}
+        savers.get(family, partial(save_text_preset, family=family))(folder)
+        backbone, items = load_backbone(folder, "text"), TEXTS
     else:
         backbone, items = load_backbone(save_image_preset(folder, family), "image"), IMAGES
     shutil.rmtree(folder)
@@ -54,7 +64,7 @@ def load(folder, family):
 
 def test_texts_are_tokenised_as_bert_does(text_backbone):
     texts = ["CAFÉ\u00a0Stars,ge\u00adne", "Straße宇 unseen", b"ce\xffll", ""]
-    tokens = text_backbone.tokenize(tf.constant(texts)).to_list()
+    tokens = text_backbone.prepare(tf.constant(texts))["pieces"].to_list()
     assert [" ".join(VOCABULARY[token] for token in row) for row in tokens] == [
         "[CLS] cafe star ##s , gene [SEP]",
         "[CLS] straße 宇 [UNK] [SEP]",
@@ -63,10 +73,7 @@ def test_texts_are_tokenised_as_bert_does(text_backbone):
     ]
 
 
-def test_texts_are_padded_to_the_longest_which_changes_nothing(text_backbone):
-    assert text_backbone.prepare(tf.constant(TEXTS[:2]))["token_ids"].shape == (2, 4)
-    ids = text_backbone.prepare(tf.constant(TEXTS))["token_ids"].numpy()
-    assert (ids.shape[1], VOCABULARY[ids[3, -1]]) == (MAX_LENGTH, "[SEP]")
+def test_the_other_texts_of_a_batch_change_nothing(text_backbone):
     texts = [*TEXTS, TEXTS[1]]
     alone = np.concatenate([text_backbone([text]) for text in texts])
     assert_allclose(text_backbone(texts), alone, atol=1e-5)
@@ -119,7 +126,7 @@ def test_mixed_precision_does_not_change_the_vectors(text_backbone, text_preset)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("family", ["Bert", "ResNet", "DINOV2"])
+@pytest.mark.parametrize("family", ["Bert", "MPNet", "Model2Vec", "ResNet", "DINOV2"])
 def test_fine_tunes_after_a_reload_and_keeps_what_it_learnt(tmp_path, family, rng, recwarn):
     def reloaded(model):
         model.save(tmp_path / "model.keras")

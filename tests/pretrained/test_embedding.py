@@ -30,12 +30,12 @@ def batches_of(backbone):
 
 
 def test_distinct_texts_run_once_in_batches_of_like_length(text_backbone, monkeypatch, capsys):
-    monkeypatch.setattr(embedding, "_TOKENS_A_BATCH", 12)
+    monkeypatch.setattr(embedding, "_BYTES_AT_ONCE", 40)
     with batches_of(text_backbone) as batches:
         vectors, ok = embed(text_backbone, pd.Series(TEXTS, index=range(9, 3, -1)), verbose=True)
     assert [list(batch) for batch in batches] == [
         [b"gene cell gene cell", b"cell star cell star"],
-        [b"star", b"galaxy", b""],
+        [b"galaxy", b"star", b""],
     ]
     assert_allclose(vectors, text_backbone(TEXTS), atol=1e-5)
     assert (vectors.dtype, ok.tolist()) == (np.float32, [True] * 6)

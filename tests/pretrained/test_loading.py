@@ -15,7 +15,8 @@ from numpy.testing import assert_allclose
 from keras_llda.common.errors import InputError
 from keras_llda.encoders.pretrained import load_backbone
 from keras_llda.encoders.pretrained.image_loading import _cubic_weights
-from tests.presets import save_sentence_transformer
+from tests.presets import WORD_PIECE, save_model2vec, save_sentence_transformer
+from tests.presets import sentence_modules as modules
 
 TIMM = {"input_size": [3, 16, 16], "crop_pct": 0.8, "interpolation": "bicubic"}
 STATISTICS = {"image_mean": [0.5, 0.25, 0], "image_std": [0.5, 0.25, 1]}
@@ -33,11 +34,6 @@ def hubs(monkeypatch):
         getattr(hubs, name).side_effect = ConnectionError("no route")
         monkeypatch.setattr(module, name, getattr(hubs, name))
     return hubs
-
-
-def modules(*steps, **pooling):
-    listed = [{"type": f"sentence_transformers.models.{step}", "path": step} for step in steps]
-    return {"modules.json": listed, "Pooling/config.json": pooling}
 
 
 def write(folder, **files):
@@ -61,14 +57,14 @@ def write(folder, **files):
         ),
     ],
 )
-def test_pools_and_truncates_as_sentence_transformers_says(tmp_path, files, pool):
+def test_pools_as_sentence_transformers_says(tmp_path, files, pool):
     length = {"sentence_bert_config.json": {"max_seq_length": 4}}
     states = save_sentence_transformer(tmp_path, files | length)
     expected = [
         pool(np.array([states[token] for token in f"[CLS] {text} [SEP]".split()]))
         for text in ("cafe star", "gene")
     ]
-    vectors = load_backbone(tmp_path, "text")(["Café star galaxy", "gene"])
+    vectors = load_backbone(tmp_path, "text")(["Café star", "gene"])
     assert_allclose(vectors, expected, atol=1e-5)
 
 
@@ -156,7 +152,12 @@ def test_positions_are_resized_with_pytorchs_kernel():
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"config.json": {"model_type": "mpnet"}}, "architecture is mpnet, and not one of albert"),
+        ({"config.json": {"model_type": "t5"}}, "architecture is t5, and not one of albert"),
+        ({"tokenizer.json": {"model": {"type": "BPE"}}}, "tokeniser is BPE"),
+        ({"tokenizer.json": WORD_PIECE | {"normalizer": {"type": "Nmt"}}}, "has a Nmt step"),
+        ({"tokenizer.json": WORD_PIECE | {"pre_tokenizer": {"type": "Digits"}}}, "words by Digits"),
+        ({"tokenizer_config.json": {"cls_token": "<go>"}}, "vocabulary has no <go>"),
+        ({"tokenizer_config.json": {"model_max_length": 2}}, "no room for a text"),
         ({"config.json": {"model_type": "bert", "hidden_act": "relu"}}, "hidden_act is relu"),
         ({"config.json": {"architecture": "resnet18"}}, "reads images, but the items are texts"),
         ({"config.json": {}}, "no config.json"),
@@ -187,11 +188,49 @@ def test_says_why_an_image_model_does_not_suit(tmp_path, config, message):
         load_backbone(write(tmp_path, config=config), "image")
 
 
-def test_names_a_model_with_damaged_weights(tmp_path):
+@pytest.mark.parametrize("name", ["model.safetensors", "config.json", "tokenizer.json"])
+def test_names_a_damaged_file(tmp_path, name):
     save_sentence_transformer(tmp_path)
-    (tmp_path / "model.safetensors").write_bytes(b"half a download")
-    with pytest.raises(InputError, match=r"Cannot load the encoder .* Download it again"):
+    (tmp_path / name).write_bytes(b"half a download")
+    with pytest.raises(InputError, match=f"Its file {name} is damaged. Download it again"):
         load_backbone(tmp_path, "text")
+
+
+@pytest.mark.parametrize(
+    ("name", "new_name", "message"),
+    [
+        ("model.safetensors", "pytorch_model.bin", "only as pytorch_model.bin.* Save it as"),
+        ("model.safetensors", "gone", "lacks its weights"),
+        ("vocab.txt", "gone", "lacks tokenizer.json"),
+    ],
+)
+def test_names_a_missing_file(tmp_path, name, new_name, message):
+    save_sentence_transformer(tmp_path)
+    (tmp_path / name).rename(tmp_path / new_name)
+    with pytest.raises(InputError, match=message):
+        load_backbone(tmp_path, "text")
+
+
+def test_names_what_a_keras_preset_lacks(tmp_path, text_preset):
+    shutil.copytree(text_preset, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "model.weights.h5").write_bytes(b"half a download")
+    with pytest.raises(InputError, match=r"model\.weights\.h5 is damaged"):
+        load_backbone(tmp_path, "text")
+    (tmp_path / "model.weights.h5").unlink()
+    with pytest.raises(InputError, match="lacks its weights"):
+        load_backbone(tmp_path, "text")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"num_hidden_layers": 1}, "have no encoder.layer.0"), ({"hidden_size": 4}, "Pass another")],
+)
+def test_a_download_is_not_blamed_for_whole_files(tmp_path, change, message):
+    save_sentence_transformer(tmp_path)
+    write(tmp_path, config=json.loads((tmp_path / "config.json").read_text()) | change)
+    with pytest.raises(InputError, match=message) as error:
+        load_backbone(tmp_path, "text")
+    assert "Download" not in str(error.value)
 
 
 @pytest.mark.parametrize(
@@ -209,22 +248,33 @@ def test_says_what_to_pass_for_a_model_out_of_reach(name, message):
         load_backbone(name, "image")
 
 
-def test_downloads_only_what_it_needs_and_then_works_offline(tmp_path, hubs):
+def save_in_a_subfolder(folder):
+    """As sentence-transformers publishes its static models, which have no config.json."""
+    save_model2vec(folder / "0_Static")
+    (folder / "0_Static" / "config.json").unlink()
+    write(folder, modules=[{"path": "0_Static", "type": "models.StaticEmbedding"}])
+
+
+@pytest.mark.parametrize("save", [save_sentence_transformer, save_in_a_subfolder])
+def test_downloads_only_what_it_needs_and_then_works_offline(tmp_path, hubs, save):
     remote, local = tmp_path / "remote", tmp_path / "snapshots" / "commit"
-    save_sentence_transformer(remote)
-    local.mkdir(parents=True)
+    save(remote)
 
     def download(repository, name, local_files_only=False, revision=None):
-        return local / name if local_files_only else shutil.copy(remote / name, local)
+        if local_files_only:
+            return (local / name).resolve(strict=True)
+        (local / name).parent.mkdir(parents=True, exist_ok=True)
+        return shutil.copy(remote / name, local / name)
 
-    names = [path.name for path in remote.iterdir()] + ["pytorch_model.bin", "onnx/config.json"]
+    names = [str(path.relative_to(remote)) for path in remote.rglob("*.*")]
+    names += ["pytorch_model.bin", "onnx/config.json"]
     listing = SimpleNamespace(siblings=[SimpleNamespace(rfilename=name) for name in names])
     hubs.hf_hub_download.side_effect = download
     hubs.model_info.side_effect = [listing, OSError("no route"), listing, OSError("no route")]
 
     with pytest.raises(InputError, match="reads texts, but the items are images"):
         load_backbone("hf://someone/model", "image")
-    assert not (local / "model.safetensors").exists()
+    assert not any(local.rglob("model.safetensors"))
     with pytest.raises(InputError, match="Cannot download"):
         load_backbone("hf://someone/model", "text")
     online, offline = (load_backbone("hf://someone/model", "text") for _ in range(2))

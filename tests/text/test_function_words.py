@@ -3,8 +3,11 @@ import pytest
 
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.text.counting import count_terms
+from keras_llda.text.languages import find_acronyms, language_shares
+from keras_llda.text.own_words import normalize_words
+from keras_llda.text.rules import FORMAT_1_RULES
 from keras_llda.text.spelling import spellings
-from keras_llda.text.vocabulary import is_content, normalize_words
+from keras_llda.text.vocabulary import is_content
 
 GERMAN = ["Das war ein Gift für die Katze", "Der Hut ist nicht mit dem Hund", "Man hat es gesehen"]
 ENGLISH = [
@@ -14,8 +17,8 @@ ENGLISH = [
 ]
 
 
-def content(texts, phrases=False):
-    table = count_terms(texts, phrases)
+def content(texts, phrases=False, **options):
+    table = count_terms(texts, phrases, **options)._replace(acronyms=find_acronyms(texts))
     return set(table.terms[is_content(table, np.ones(len(table.terms), bool))])
 
 
@@ -31,6 +34,37 @@ def test_in_a_mixed_table_a_word_goes_by_most_of_its_texts():
 
 def test_keywords_are_in_no_language():
     assert content(["net gas", "son die", "fire"]) == {"net", "gas", "son", "die", "fire"}
+
+
+@pytest.mark.parametrize(
+    ("texts", "nouns"),
+    [
+        (["the fire of the bill and the system"], "fire bill system"),
+        (["die zeit ist mit dem recht", "der mensch und das jahr"], "zeit recht mensch jahr"),
+        (["el estado de los que", "por el trabajo con una"], "estado trabajo"),
+        (["это война и не мир", "как на что деньги"], "война мир деньги"),
+        (["bank yang dan di minyak", "ini kerana ekonomi itu iaitu"], "bank minyak ekonomi"),
+    ],
+)
+def test_a_noun_is_no_function_word_though_a_list_has_it(texts, nouns):
+    assert content(texts) == set(nouns.split())
+    assert not content(texts, rules=FORMAT_1_RULES)
+
+
+def test_short_names_are_content_and_numbers_are_not():
+    texts = ["the AI of 5G and the EU we'll see", "3D at 10am on the 21st of 2020 in the 90s"]
+    assert content(texts) == {"ai", "5g", "eu", "3d"}
+
+
+def test_a_function_word_that_is_mostly_in_capitals_is_a_name():
+    texts = ["the US and the WHO", "the WHO of the US", "IT IS THE END", "IT IS THE END OF IT"]
+    assert content(texts) == {"us", "who", "end"}
+
+
+def test_languages_are_told_apart():
+    english = ["The cat is over there with them", "Which of these would they have"]
+    assert language_shares(count_terms(2 * GERMAN + english)) == {"de": 0.75, "en": 0.25}
+    assert language_shares(count_terms(GERMAN)) == {"de": 1}
 
 
 def test_the_stem_of_a_function_word_goes_with_it():
@@ -50,18 +84,26 @@ def test_one_chinese_or_korean_word_is_no_cause_for_a_warning():
 
 def test_terms_are_spelt_as_the_texts_spell_them():
     texts = ["Straße und Straße", "STRASSE ışık", "οδός", "데이터 학교 학교에서"]
-    assert spellings(["strasse", "und", "işik", "οδόσ", "데이", "학교"], texts) == {
+    assert spellings(["strasse", "und", "işik", "οδόσ", "데이", "데이터", "학교에서"], texts) == {
         "strasse": "straße",
         "işik": "ışık",
         "οδόσ": "οδός",
         "데이": "데이터",
-        "학교": "학교",
+        "학교에서": "학교",
     }
 
 
-def test_a_pair_of_characters_grows_into_its_word():
-    texts = ["用机器学习吧", "机器学习好", "看机器学习", "学习英语", "学习数学", "ภาษาไทย"]
-    assert spellings(["器学", "学习"], texts) == {"器学": "机器学习", "学习": "学习"}
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("我们研究足球比赛", {"研究": "研究", "研": "研究", "究足": "", "我": ""}),
+        ("科学的な本を飲んだ", {"科": "科学", "本": "本", "飲": ""}),
+        ("机器学习好,用机器学习,机器学习", {"器学": "机器学习"}),
+        ("ดนตรีและแม่น้ำ", {"นต": "ดนตรี", "รีแล": "", "แม่น้ํา": "แม่น้ำ"}),
+    ],
+)
+def test_characters_stand_for_their_word_or_for_none(text, expected):
+    assert spellings(list(expected), [text]) == expected
 
 
 def test_a_topic_shows_a_word_once():

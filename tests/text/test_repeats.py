@@ -60,12 +60,28 @@ def test_a_turn_of_phrase_is_no_boilerplate():
 
 def test_addresses_are_noise_but_hashtags_are_not():
     texts = ["#comet seen @anna https://sky.example/comet", "comet &amp; bob@mail.example bit.ly/q"]
-    expected = "amp anna bit bob example https ly mail q sky"
-    assert sorted(find_repeats(texts).addresses) == expected.split()
+    expected = "anna bit bob example https ly mail q sky"
+    assert sorted(find_repeats(texts).formulas) == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Wind. © 2021 Examplepress. Licensee Basel", "2021 basel examplepress licensee"),
+        ("Wind. (C) 2020 Example Ltd.", "2020 c example ltd"),
+        ("© 2018 Example Ltd. " + 50 * "wind ", "2018 example ltd"),
+        ("[No abstract available]", "abstract available no"),
+        ("Abstract not available.", "abstract available not"),
+        ("No internet", ""),
+        ("copyright law (c) applies", ""),
+    ],
+)
+def test_so_are_copyright_lines_and_placeholders(text, expected):
+    assert sorted(find_repeats([text, *originals(5)]).formulas) == expected.split()
 
 
 def test_a_column_of_addresses_is_read_as_it_is():
-    assert find_repeats(["https://a.example/cats", "https://b.example/dogs"]).addresses == []
+    assert find_repeats(["https://a.example/cats", "https://b.example/dogs"]).formulas == []
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from keras_llda.common.errors import InputError, TopicWarning
+from keras_llda.common.errors import InputError
 from keras_llda.text import vocabulary
 from keras_llda.text.counting import count_terms
-from keras_llda.text.vocabulary import choose_vocabulary, normalize_words, select_terms
+from keras_llda.text.vocabulary import choose_vocabulary, select_terms
 
 TEXTS = ["the red fox 42 news", "the red hen 42 news", "a hen and owl news", "fox fox red news"]
 
@@ -50,11 +50,6 @@ def test_the_most_frequent_terms_survive_the_limit(monkeypatch):
 
 def test_the_users_words_are_folded_and_override_the_rules():
     assert chosen(TEXTS, labelled=False, words=["OWL", "The", "absent"]) == ["the", "owl"]
-
-
-def test_an_entry_of_several_words_is_split_with_a_warning():
-    with pytest.warns(TopicWarning, match="New-York"):
-        assert normalize_words(["New-York", "", "Oslo"], "vocabulary") == ["new", "york", "oslo"]
 
 
 @pytest.mark.parametrize(

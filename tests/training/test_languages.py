@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 import sys
@@ -6,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from keras_llda import TopicModel
+from keras_llda import TopicModel, TopicWarning
 
 # Function words, and the words of a topic.
 LANGUAGES = {
@@ -38,7 +39,9 @@ def posts():
 @pytest.mark.parametrize("label", [None, "language"])
 def test_a_mixed_table_shows_whole_words_and_no_function_words(posts, label):
     model = TopicModel(num_topics=len(LANGUAGES), epochs=0)
-    model.fit(posts, text="text", label=label, verbose=False)
+    notice = pytest.warns(TopicWarning, match="several languages")
+    with contextlib.nullcontext() if label else notice:
+        model.fit(posts, text="text", label=label, verbose=False)
     shown = {frozenset(words) for words in model.topics(top=6)["words"]}
     assert shown == {frozenset(words.split()) for _, words in LANGUAGES.values()}
 

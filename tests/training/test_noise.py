@@ -54,11 +54,20 @@ def test_the_topics_are_those_of_the_clean_texts(posts, tmp_path, settings, grou
 
 
 def test_with_labels_all_is_learnt_but_noise_describes_no_class(posts):
-    model = TopicModel(epochs=0).fit(posts, text="text", label="label", verbose=False)
+    model = TopicModel().fit(posts, text="text", label="label", verbose=False)
     assert {"confidential", "anna"} < set(model.network.encoder.terms)
     assert (model.predict(posts)["predicted_topic"] == posts["label"]).mean() > 0.99
     for words, own in zip(model.topics()["words"], TOPICS, strict=True):
         assert set(words) < set(own)
+
+
+def test_noise_is_no_evidence_even_by_its_letters_unless_it_is_a_seed_word(posts):
+    model = TopicModel(num_topics=3, epochs=0, seed_words={"legal": ["recipient"]})
+    with pytest.warns(TopicWarning, match="occur mostly there"):
+        model.fit(posts[:CLEAN], text="text", verbose=False)
+    assert {"confidential", "https"} < model.network.encoder.word_rules.stop_words
+    assert model.predict(["confidential", "recipient"])["predicted_topic"].tolist()[0] == ""
+    assert "recipient" in model.network.encoder.terms
 
 
 def test_a_vocabulary_keeps_its_words_and_warns_once_of_a_split_entry(posts):

@@ -27,7 +27,7 @@ class Backbone(Float32Layer):
     It is frozen until `trainable` is set. Batch normalisation keeps its statistics even then.
 
     Args:
-        network: A keras-hub backbone.
+        network: A functional model, such as a keras-hub backbone.
     """
 
     kind: ClassVar[Kind]

@@ -14,8 +14,7 @@ from keras_llda.encoders.pretrained.backbone import Backbone
 from keras_llda.encoders.pretrained.cache import VectorCache
 from keras_llda.tables.images import BrokenImageError, image_problem, name_image, read_image
 
-_TOKENS_A_BATCH = 2048
-_TEXTS_COUNTED_AT_ONCE = 2048
+_BYTES_AT_ONCE = 50_000
 _IMAGES_A_BATCH = 16
 _DECODING_THREADS = 4
 _NAMED_IN_WARNING = 5
@@ -108,14 +107,12 @@ def _utf8(text: object, row: int, describe: Callable[[int], str]) -> bytes:
 
 
 def _encode_texts(backbone: Backbone, texts: dict[int, bytes]) -> Iterator[Batch]:
-    """Batches texts with about as many tokens, so that little work goes on padding."""
-    rows, contents = np.array(list(texts)), np.array(list(texts.values()), dtype=object)
-    parts = np.split(contents, range(_TEXTS_COUNTED_AT_ONCE, len(rows), _TEXTS_COUNTED_AT_ONCE))
-    lengths = np.concatenate([backbone.tokenize(part).row_lengths() for part in parts])
-    waiting = np.argsort(-lengths, kind="stable")
+    """Hands over texts of like length, a few seconds' work at a time. The backbone batches them."""
+    waiting = np.array(sorted(texts, key=lambda row: -len(texts[row])))
     while len(waiting):
-        chosen, waiting = np.split(waiting, [max(1, _TOKENS_A_BATCH // lengths[waiting[0]])])
-        yield rows[chosen].tolist(), backbone.infer(contents[chosen]).numpy()
+        count = max(1, _BYTES_AT_ONCE // max(1, len(texts[waiting[0]])))
+        rows, waiting = waiting[:count].tolist(), waiting[count:]
+        yield rows, backbone.infer(np.array([texts[row] for row in rows], object)).numpy()
 
 
 def _encode_images(

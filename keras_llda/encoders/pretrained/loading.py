@@ -1,19 +1,28 @@
-"""Loads a pretrained network by name, through keras-hub."""
+"""Loads a pretrained network by name."""
 
+import json
 import os
 import re
+from pathlib import Path
 
 from keras_llda.common.errors import InputError
 from keras_llda.encoders.pretrained.backbone import Backbone, in_float32
 from keras_llda.encoders.pretrained.image_loading import load_image_backbone
-from keras_llda.encoders.pretrained.sources import DEFAULT_ENCODERS, Kind, Source, summary
+from keras_llda.encoders.pretrained.sources import (
+    DEFAULT_ENCODERS,
+    STATIC,
+    Kind,
+    Source,
+    import_extra,
+    summary,
+)
 from keras_llda.encoders.pretrained.text_loading import load_text_backbone
 
 # The families whose output is known to pool into one vector. RoBERTa is left out, as keras-hub's
 # byte-pair tokeniser fails with tokenizers 1.0.
 _CONVOLUTIONAL = ("densenet", "efficientnet", "mobilenet", "resnet")
 _FAMILIES = {
-    "text": ("albert", "bert", "distilbert", "xlmroberta"),
+    "text": ("albert", "bert", "distilbert", STATIC, "mpnet", "xlmroberta"),
     "image": (*_CONVOLUTIONAL, "deit", "dinov2", "vit"),
 }
 
@@ -38,12 +47,36 @@ def load_backbone(name: str | os.PathLike, kind: Kind) -> Backbone:
             return load_text_backbone(source) if kind == "text" else load_image_backbone(source)
     except InputError:
         raise
-    except Exception as error:  # A missing or damaged file surfaces as nearly any error.
-        raise InputError(
-            f"Cannot load the encoder {source.name} ({summary(error)}). It needs all its files, "
-            "with weights as model.safetensors or model.weights.h5. Download it again, or pass "
-            f"another, such as {DEFAULT_ENCODERS[kind]}."
-        ) from error
+    except Exception as error:  # A damaged file surfaces as nearly any error.
+        reason = f"Cannot load the encoder {source.name} ({summary(error)})."
+        raise InputError(f"{reason} {_advice(source, error)}") from error
+
+
+def _advice(source: Source, error: Exception) -> str:
+    """Asks for another download only where that can help."""
+    if isinstance(error, PermissionError):
+        return "Check that you may read its files."
+    if damaged := next(filter(_is_damaged, source.local_files()), None):
+        return f"Its file {damaged.name} is damaged. Download it again."
+    if isinstance(error, FileNotFoundError):
+        source.check_weights()
+        return "Download or copy the whole model again, with its folders."
+    return (
+        f"No damage was found in its files. Pass another, such as {DEFAULT_ENCODERS[source.kind]}."
+    )
+
+
+def _is_damaged(path: Path) -> bool:
+    try:
+        if path.suffix == ".json":
+            json.loads(path.read_bytes())
+        elif path.suffix == ".safetensors":
+            import_extra("safetensors").safe_open(path, "np")
+        else:
+            import_extra("h5py").File(path).close()
+    except Exception:  # Each library has errors of its own.
+        return True
+    return False
 
 
 def _check_family(source: Source) -> None:

@@ -19,13 +19,17 @@ DEFAULT_ENCODERS: dict[Kind, str] = {
     "text": "hf://sentence-transformers/all-MiniLM-L6-v2",
     "image": "hf://facebook/dinov2-small",
 }
+# The architecture of Model2Vec, and of sentence-transformers' StaticEmbedding.
+STATIC = "model2vec"
 
 # Each library names the architecture in its own field of config.json.
 _ARCHITECTURES = {"keras-hub": "class_name", "transformers": "model_type", "timm": "architecture"}
 _HUB = "hf://"
 _HUB_TIMEOUT = 10
 # A repository often holds the same weights in several other formats.
-_HUB_WEIGHTS = ["model*.safetensors", "model*.weights.h5"]
+_WEIGHTS = ["model*.safetensors", "model*.weights.h5"]
+_UNREAD_WEIGHTS = ["pytorch_model*.bin", "*.onnx", "tf_model.h5", "flax_model.msgpack"]
+_FIRST_FILES = ("config.json", "modules.json")  # Every model has one of them.
 _HUB_SETTINGS = [
     *("config*.json", "*/config.json", "tokenizer_config.json", "preprocessor*.json"),
     *("modules.json", "sentence_*_config.json", "task.json", "image_converter.json"),
@@ -56,14 +60,14 @@ class Source:
         presets = import_extra("keras_hub").models.Backbone.presets
         folder = Path(os.path.expanduser(self.name))  # noqa: PTH111
         self._listing: list[str] = []
-        self._is_offline = False
+        self._is_offline = self._is_preset = self.is_folder = False
         if self.name.startswith(_HUB):
             self._location = self._open_repository()
             self._download(_HUB_SETTINGS)
         elif self.name and os.path.isdir(folder):  # noqa: PTH112 (pathlib's raises on long names)
-            self._location = str(folder.resolve())
+            self._location, self.is_folder = str(folder.resolve()), True
         elif self.name in presets or self.name.startswith("kaggle://"):
-            self._location = self.name
+            self._location, self._is_preset = self.name, True
         else:
             guesses = difflib.get_close_matches(self.name, presets, n=1, cutoff=0.8)
             if self.name.count("/") == 1 and self.name[0].isalnum():
@@ -74,23 +78,52 @@ class Source:
                 f"{DEFAULT_ENCODERS[kind]}.{guess}"
             )
 
+    @property
+    def title(self) -> str:
+        """The name of the model's repository or folder."""
+        path = Path(self._location if self.is_folder else self.name)
+        # In Hugging Face's cache, the folder is named after a commit.
+        return path.parents[1].name if path.parent.name == "snapshots" else path.name
+
+    @functools.cached_property
+    def root(self) -> str:
+        """What the names of the network's files begin with: "", or as "0_StaticEmbedding/"."""
+        path = self._first_module.get("path", "")
+        is_folder = path not in ("", ".") and (self.find(path) or self._lists(f"{path}/*"))
+        return f"{path}/" if is_folder else ""
+
+    @functools.cached_property
+    def _first_module(self) -> dict[str, str]:
+        """That of a sentence-transformers model, if it is the network."""
+        modules = [] if self._is_preset else self.settings("modules.json")
+        networks = [m for m in modules if m["type"].endswith(("Transformer", "StaticEmbedding"))]
+        return networks[0] if networks else {}
+
+    @functools.cached_property
+    def _is_static(self) -> bool:
+        """Model2Vec's config names no architecture, unless the model was distilled."""
+        return self._first_module.get("type", "").endswith("StaticEmbedding")
+
     @functools.cached_property
     def config(self) -> dict[str, Any]:
-        if config := self.settings("config.json"):
+        config = self.settings(f"{self.root}config.json")
+        if config or self._is_static:
             return config
         raise InputError(
             f"Cannot load the encoder {self.name}: it has no config.json, or access to it "
-            "was refused. Pass a model saved by keras-hub, transformers or timm."
+            "was refused. Pass a model saved by keras-hub, transformers, timm or Model2Vec."
         )
 
     @property
     def library(self) -> str:
-        """The one that saved the model."""
+        """The one that saved the model, or whose layout it has."""
+        if self._is_static:
+            return "transformers"
         return next((name for name, key in _ARCHITECTURES.items() if key in self.config), "timm")
 
     @property
     def architecture(self) -> str:
-        return str(self.config.get(_ARCHITECTURES[self.library]))
+        return STATIC if self._is_static else str(self.config.get(_ARCHITECTURES[self.library]))
 
     def file(self, name: str) -> str | None:
         """Returns the local path of one of the model's files, or None if it has no such file."""
@@ -105,10 +138,7 @@ class Source:
         """Returns the content of one of the model's JSON files, or {} if it has no such file."""
         path = self.file(name)
         if required and not path:
-            raise InputError(
-                f"The encoder {self.name} lacks {name}, and would give other vectors without it. "
-                "Download or copy the whole model again, with its folders."
-            )
+            raise self.incomplete(name)
         return json.loads(Path(path).read_bytes()) if path else {}
 
     def find(self, pattern: str) -> str | None:
@@ -135,8 +165,47 @@ class Source:
 
     def fetch(self) -> str:
         """Returns what keras-hub's `from_preset` takes, having downloaded the rest if need be."""
-        self._download(_HUB_WEIGHTS + _HUB_OTHERS)
+        self._download([self.root + name for name in _WEIGHTS + _HUB_SETTINGS + _HUB_OTHERS])
         return self._location
+
+    def weight_files(self) -> list[str]:
+        """The paths of the safetensors files, once they have been fetched."""
+        self.check_weights()
+        names = ["model.safetensors"]
+        if index := self.settings(f"{self.root}model.safetensors.index.json"):
+            names = sorted(set(index["weight_map"].values()))
+        paths = [self.file(self.root + name) for name in names]
+        if None in paths:
+            raise self.incomplete(self.root + names[paths.index(None)])
+        return list(map(str, paths))
+
+    def local_files(self) -> list[Path]:
+        """Those of the settings and the weights that are on this machine."""
+        patterns = [*_HUB_SETTINGS, "tokenizer.json", "model*.json", *_WEIGHTS]
+        folder = Path(self._location)
+        return sorted({path for p in patterns for up in ("", "*/") for path in folder.glob(up + p)})
+
+    def incomplete(self, name: str) -> InputError:
+        return InputError(
+            f"The encoder {self.name} lacks {name}, which its vectors depend on. "
+            "Download or copy the whole model again, with its folders."
+        )
+
+    def check_weights(self) -> None:
+        """Says so if the fetched model has no weights in a format that is read."""
+        if self._is_preset or any(self.find(self.root + pattern) for pattern in _WEIGHTS):
+            return
+        for pattern in _UNREAD_WEIGHTS:
+            if found := self.find(self.root + pattern) or self._lists(self.root + pattern):
+                raise InputError(
+                    f"The encoder {self.name} has its weights only as {found}, which is not read. "
+                    "Save it as model.safetensors with its own library, and pass that folder."
+                )
+        raise self.incomplete("its weights (model.safetensors or model.weights.h5)")
+
+    def _lists(self, pattern: str) -> str | None:
+        """Returns the name of a file that matches, among those on Hugging Face."""
+        return next((name for name in self._listing if fnmatch(name, pattern)), None)
 
     def unsupported(self, reason: str) -> InputError:
         return InputError(
@@ -153,16 +222,16 @@ class Source:
             # Asked first, because a download would wait and retry for long before it gave up.
             listing = hub.model_info(repository, timeout=_HUB_TIMEOUT).siblings
             self._listing = [file.rfilename for file in listing]
-            folder = Path(hub.hf_hub_download(repository, "config.json")).parent
+            first = next(filter(self._lists, _FIRST_FILES), _FIRST_FILES[0])
+            return str(Path(hub.hf_hub_download(repository, first)).parent)
         except Exception as error:
-            try:
-                config = hub.hf_hub_download(repository, "config.json", local_files_only=True)
-            except Exception:
-                raise self._unreachable(error) from error
-            folder, self._is_offline = Path(config).parent, True
-            if not any(any(folder.glob(pattern)) for pattern in _HUB_WEIGHTS):
-                raise self._unreachable(error) from error
-        return str(folder)
+            self._is_offline = True
+            for name in _FIRST_FILES:
+                with contextlib.suppress(Exception):
+                    path = Path(hub.hf_hub_download(repository, name, local_files_only=True))
+                    if any(any(path.parent.rglob(pattern)) for pattern in _WEIGHTS):
+                        return str(path.parent)
+            raise self._unreachable(error) from error
 
     def _download(self, patterns: list[str]) -> None:
         for name in self._listing:

@@ -1,13 +1,18 @@
-"""A pretrained transformer with its tokeniser and its pooling."""
+"""A pretrained network for texts, with its tokeniser, its prompt and its pooling."""
 
+import dataclasses
+import functools
 import hashlib
+from collections.abc import Mapping
+from typing import Any, Self
 
 import keras
 import tensorflow as tf
-import tensorflow_text as tf_text
 
 from keras_llda.encoders.pretrained.backbone import Backbone
-from keras_llda.layers.base import serializable
+from keras_llda.encoders.pretrained.pieces import cut, for_training, in_batches
+from keras_llda.encoders.pretrained.token_rules import TokenRules
+from keras_llda.layers.base import Tensors, serializable
 
 POOLINGS = ("mean", "cls", "max")
 _TEXTS = [tf.TensorSpec([None], tf.string)]
@@ -17,26 +22,25 @@ _TEXTS = [tf.TensorSpec([None], tf.string)]
 class TextBackbone(Backbone):
     """Gives each text one vector.
 
+    A text that is longer than the window is read in pieces, each with the prompt. Its vector is
+    the mean of theirs, weighted by their tokens, or under "max" their maximum.
+
     Args:
-        network: A keras-hub backbone of the BERT family.
-        tokenizer: Its keras-hub tokeniser.
-        max_length: The tokens that are read, counting the two that mark the ends.
+        network: Maps `token_ids`, and any `padding_mask` and `segment_ids`, to a vector a token.
+        tokenizer: A keras-hub tokeniser.
+        max_length: The window, in tokens, counting the prompt and the markers.
+        rules: The arguments of `TokenRules`.
         pooling: How the tokens' vectors become one: "mean", "cls" or "max".
         normalize: Whether vectors are scaled to unit length.
-        clean: Whether control characters are dropped, and all spaces made plain, as BERT does.
-        lowercase: Whether texts are put in lower case.
-        strip_accents: Whether "é" becomes "e".
+        prompt: What the network expects before a text, such as "query: ".
+        pool_prompt: Whether the prompt's tokens are pooled too.
+        truncate: Whether only the first window is read.
     """
 
     kind = "text"
     _preprocessing = (
-        "tokenizer",
-        "max_length",
-        "pooling",
-        "normalize",
-        "clean",
-        "lowercase",
-        "strip_accents",
+        *("tokenizer", "max_length", "pooling", "normalize"),
+        *("prompt", "pool_prompt", "truncate"),
     )
 
     def __init__(
@@ -44,21 +48,24 @@ class TextBackbone(Backbone):
         network: keras.Model,
         tokenizer: keras.layers.Layer,
         max_length: int,
+        *,
+        rules: Mapping[str, Any],
         pooling: str = "mean",
         normalize: bool = False,
-        clean: bool = False,
-        lowercase: bool = False,
-        strip_accents: bool = False,
+        prompt: str = "",
+        pool_prompt: bool = True,
+        truncate: bool = False,
         **kwargs: object,
     ) -> None:
         super().__init__(network, **kwargs)
         self.tokenizer = tokenizer
         self.max_length = max_length
+        self.rules = TokenRules(**rules)
         self.pooling = pooling
         self.normalize = normalize
-        self.clean = clean
-        self.lowercase = lowercase
-        self.strip_accents = strip_accents
+        self.prompt = prompt
+        self.pool_prompt = pool_prompt
+        self.truncate = truncate
         self.dimensions = _by_token(network.output).shape[-1]
         # Outside a graph, keras-hub would tokenise with other code than an export does.
         self.tokenize = tf.function(self._tokenize, input_signature=_TEXTS, autograph=False)
@@ -67,44 +74,86 @@ class TextBackbone(Backbone):
         )
 
     def _tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
-        texts = tf.strings.strip(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8"))
-        if self.clean:
-            texts = tf.strings.regex_replace(texts, r"[\t\n\r\p{Z}]", " ")
-            texts = tf.strings.regex_replace(texts, r"[\p{C}\x{FFFD}]", "")
-        if self.strip_accents:
-            texts = tf.strings.regex_replace(tf_text.normalize_utf8(texts, "NFD"), r"\p{Mn}", "")
-        if self.lowercase:
-            texts = tf.strings.lower(texts, "utf-8")
-        tokens = tf.cast(self.tokenizer.tokenize(texts), tf.int32)[:, : self.max_length - 2]
-        column = tf.ones([tf.size(texts), 1], tf.int32)
-        start, end = self.tokenizer.start_token_id, self.tokenizer.end_token_id
-        return tf.concat([start * column, tokens, end * column], axis=1)
+        return self.rules.tokenize(self.tokenizer, texts)
 
-    def prepare(self, items: tf.Tensor) -> dict[str, tf.Tensor]:
-        tokens = self.tokenize(items)
-        ids = tokens.to_tensor(self.tokenizer.pad_token_id)
-        return {
-            "token_ids": ids,
-            "padding_mask": tf.ones_like(tokens).to_tensor(),
-            "segment_ids": tf.zeros_like(ids),
-        }
+    def prepare(self, items: tf.Tensor) -> Tensors:
+        """Returns the `pieces` as the network takes them, and for each its text and its weight."""
+        # A prompt is tokenised with its text, as the two may meet within a word.
+        tokens = self.tokenize(tf.strings.join([self.prompt, items]))
+        prompt_length = self.prompt_length()
+        prompts, bodies = tokens[:, :prompt_length], tokens[:, prompt_length:]
+        room = self.max_length - len(self._markers) - prompt_length
+        bodies, owners = cut(bodies[:, :room] if self.truncate else bodies, room)
 
-    def encode(self, prepared: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
-        inputs = {name: prepared[name] for name in self.network.input}
-        states = tf.cast(_by_token(self.network(inputs, training=training)), tf.float32)
-        mask = tf.cast(prepared["padding_mask"], tf.float32)[..., None]
-        if self.pooling == "cls":
-            vectors = states[:, 0]
-        elif self.pooling == "max":
-            vectors = tf.reduce_max(tf.where(mask > 0, states, states.dtype.min), axis=1)
+        markers = [tf.fill([tf.size(owners), 1], marker) for marker in self._markers]
+        parts = [*markers[:1], tf.gather(prompts, owners), bodies, *markers[1:]]
+        weights = tf.cast(tf.maximum(bodies.row_lengths(), 1), tf.float32)
+        return {"pieces": tf.concat(parts, axis=1), "owners": owners, "weights": weights}
+
+    def prompt_length(self) -> tf.Tensor:
+        """In tokens."""
+        if not self.prompt:
+            return tf.constant(0, tf.int64)
+        return self.tokenize(tf.constant([self.prompt])).row_lengths()[0]
+
+    @property
+    def _markers(self) -> list[int]:
+        if self.rules.markers is None:
+            return [self.tokenizer.start_token_id, self.tokenizer.end_token_id]
+        return list(self.rules.markers)
+
+    def encode(self, prepared: Tensors, training: bool = False) -> tf.Tensor:
+        pieces, owners = prepared["pieces"], prepared["owners"]
+        unpooled = 0
+        if self.prompt and not self.pool_prompt:
+            unpooled = len(self._markers[:1]) + self.prompt_length()
+        read = functools.partial(self._read, unpooled=unpooled)
+        if training:
+            learn = functools.partial(read, training=True)
+            vectors = for_training(learn, read, pieces, owners, self.dimensions)
         else:
-            vectors = tf.reduce_sum(states * mask, axis=1) / tf.reduce_sum(mask, axis=1)
+            vectors = in_batches(read, pieces, self.dimensions)
+
+        if self.pooling == "max":
+            vectors = tf.math.segment_max(vectors, owners)
+        else:
+            weights = prepared["weights"][:, None]
+            weights /= tf.gather(tf.math.segment_sum(weights, owners), owners)
+            vectors = tf.math.segment_sum(vectors * weights, owners)
         return tf.math.l2_normalize(vectors, axis=1) if self.normalize else vectors
+
+    def _read(
+        self, pieces: tf.RaggedTensor, unpooled: tf.Tensor | int, training: bool = False
+    ) -> tf.Tensor:
+        """Returns a vector for each piece, pooled over all but its first `unpooled` tokens."""
+        ids, mask = pieces.to_tensor(), tf.ones_like(pieces).to_tensor()
+        given = {"token_ids": ids, "padding_mask": mask, "segment_ids": tf.zeros_like(ids)}
+        inputs = {name: given[name] for name in self.network.input}
+        states = tf.cast(_by_token(self.network(inputs, training=training)), tf.float32)
+
+        states = states[:, unpooled:]
+        mask = tf.cast(mask[:, unpooled:, None], tf.float32)
+        if self.pooling == "cls":
+            return states[:, 0]
+        if self.pooling == "max":
+            return tf.reduce_max(tf.where(mask > 0, states, states.dtype.min), axis=1)
+        return tf.math.divide_no_nan(tf.reduce_sum(states * mask, 1), tf.reduce_sum(mask, 1))
 
     def _vocabulary(self) -> object:
         # A SentencePiece model also holds its pieces' scores, and rules of normalisation.
         proto = getattr(self.tokenizer, "proto", None) or b""
         return [self.tokenizer.get_vocabulary(), hashlib.sha256(proto).hexdigest()]
+
+    def get_config(self) -> dict[str, object]:
+        return super().get_config() | {"rules": dataclasses.asdict(self.rules)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        if "rules" not in config:  # An earlier version saved it, which read only the first window.
+            config = dict(config)
+            rules = {name: config.pop(name) for name in ("clean", "lowercase", "strip_accents")}
+            config |= {"rules": rules, "truncate": True}
+        return super().from_config(config)
 
 
 def _by_token(outputs: tf.Tensor | dict[str, tf.Tensor]) -> tf.Tensor:

@@ -16,6 +16,7 @@ from keras_llda.encoders.pretrained.encoder import PretrainedEncoder, head_of
 from keras_llda.encoders.terms import TermEncoder
 from keras_llda.inspection.examples import Thumbnails, file_name
 from keras_llda.text.counting import TermCounts, count_terms
+from keras_llda.text.rules import CURRENT_RULES
 from keras_llda.text.tokenizer import is_word
 from keras_llda.text.vocabulary import document_frequencies, is_content
 
@@ -79,9 +80,9 @@ def draw_sample(
     positions, drawn = _first_items(raw, documents, size)
 
     if terms is not None:
-        terms = TermCounts(terms.terms, terms.counts[positions])
+        terms = terms._replace(counts=terms.counts[positions])
     elif has_texts:
-        terms = count_terms(drawn.items, isinstance(head, TermEncoder) and head.phrases)
+        terms = count_terms(drawn.items, rules=getattr(head, "word_rules", CURRENT_RULES))
     corpus = drawn
     if prepared is not None and items_are_words:
         corpus = prepared.subset(documents)
@@ -95,7 +96,7 @@ def draw_sample(
         kept = np.flatnonzero(corpus.offsets[:-1] < _MOST_WORD_ITEMS)
         corpus = corpus.subset(kept)
         examples = drawn.offsets[kept]
-        terms = TermCounts(terms.terms, drawn.membership[kept] @ terms.counts)
+        terms = terms._replace(counts=drawn.membership[kept] @ terms.counts)
     if captions is not None:
         shown = [str(caption) for caption in captions[drawn.rows[examples]]]
     elif has_texts:
@@ -156,7 +157,7 @@ def _content_words(table: TermCounts, encoder: keras.layers.Layer) -> TermCounts
     columns = np.argsort(-frequencies, kind="stable")[: 4 * _MOST_WORDS]
     columns = columns[frequencies[columns] > 0]
     columns = columns[is_word(table.terms[columns])]
-    common = TermCounts(table.terms[columns], table.counts[:, columns])
+    common = table._replace(terms=table.terms[columns], counts=table.counts[:, columns])
     kept = np.ones(len(columns), dtype=bool)
     if isinstance(encoder, TermEncoder):
         kept = pd.Index(common.terms).isin(encoder.terms)

@@ -55,7 +55,8 @@ class Recorder:
                 record |= self._items(record["number"], limits)
         elif self.results.kind == "words":
             texts = [_opening(self.raw.items[number], limits.characters) for number in numbers]
-            finder = WordFinder(texts)
+            assert self.raw.terms is not None
+            finder = WordFinder(texts, self.raw.terms.rules)
             for record, text in zip(records, texts, strict=True):
                 record |= self._words(record["number"], text, finder)
         elif self.results.columns.text is not None:

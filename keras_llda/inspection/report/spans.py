@@ -1,12 +1,11 @@
 """Finds the model's words in a text as it was written."""
 
 import re
+import string
 from collections.abc import Container, Iterator, Sequence
 
+from keras_llda.text.rules import CURRENT_RULES, WordRules
 from keras_llda.text.tokenizer import as_tensor, tokenize
-
-# No word crosses a space or ASCII punctuation. The model's own tokeniser decides the rest.
-_PIECE = re.compile(r"[^\s!-/:-@\[-`{-~]+")
 
 Span = tuple[int, int, str]  # start, end and word
 
@@ -14,9 +13,12 @@ Span = tuple[int, int, str]  # start, end and word
 class WordFinder:
     """Tokenises the pieces of `texts` in one call. Only those texts can be searched."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        pieces = list({piece for text in texts for piece in _PIECE.findall(text)})
-        tokens = tokenize(as_tensor(pieces)).to_list() if pieces else []
+    def __init__(self, texts: Sequence[str], rules: WordRules = CURRENT_RULES) -> None:
+        # No word crosses a space or this punctuation. The model's own tokeniser decides the rest.
+        cuts = "".join(char for char in string.punctuation if char not in rules.symbols)
+        self._piece = re.compile(rf"[^\s{re.escape(cuts)}]+")
+        pieces = list({piece for text in texts for piece in self._piece.findall(text)})
+        tokens = tokenize(as_tensor(pieces), rules).to_list() if pieces else []
         self._words = {
             piece: sorted(dict.fromkeys(word.decode() for word in words), key=len, reverse=True)
             for piece, words in zip(pieces, tokens, strict=True)
@@ -24,7 +26,7 @@ class WordFinder:
 
     def spans(self, text: str, known: Container[str]) -> Iterator[Span]:
         """Yields the places of the known words, in order and without overlap."""
-        for piece in _PIECE.finditer(text):
+        for piece in self._piece.finditer(text):
             for start, end, word in _locate(piece[0], self._words[piece[0]], known):
                 yield piece.start() + start, piece.start() + end, word
 

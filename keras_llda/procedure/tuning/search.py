@@ -51,7 +51,7 @@ class Search:
         self.settings, self.log_dir, raw = settings._with(), log_dir, data.documents.sample
         self.study = open_study(journal, data.fingerprint, settings)
         self._picks_topics = settings.num_topics is None and not (
-            raw.supervised.any() or isinstance(settings.prior, dict)
+            raw.supervised.any() or settings._descriptions or isinstance(settings.prior, dict)
         )
 
     def run(self, minutes: float, trials: int | None, verbose: bool) -> Record:
@@ -133,7 +133,7 @@ class Search:
         timer = keras.callbacks.LambdaCallback(on_epoch_end=check_time)
         # The final training repeats any notes about the data.
         with seeded(settings.seed), warnings.catch_warnings(action="ignore", category=TopicWarning):
-            names = name_topics(self.data, settings)
+            names = name_topics(self.data, settings).names
             job = new_job(self.data, names, settings)
             job.scorer.shows_few_items, job.scorer.fits_evidence = compares_topics, False
             job.scorer.fits_context = False

@@ -1,0 +1,159 @@
+"""Finds topics of any size in a graph of neighbours, and how many there are.
+
+k-means cuts data into balls of like size. So it is only one candidate here. The others merge many
+small clusters, and the one wins whose topics agree best with their neighbours' topics.
+"""
+
+import itertools
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+from scipy.special import entr
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from keras_llda.data.graph import Graph
+
+_SMOOTHING_ROUNDS, _DIRECTIONS, _MOST_ROWS_FOR_SVD = 12, 96, 5000
+_CLUSTERS_A_TOPIC, _FEWEST_CLUSTERS, _SMALLEST_CLUSTER = 3, 60, 6
+# How far merging ignores size: at 0 it evens topics out, and at 1 a large one grows as readily.
+_EXPONENTS = (0.4, 0.8)
+_LEAST_LINKAGE, _ENTROPY_EXPONENT = 0.02, 0.9
+_WALKS = (2, 12, 1)  # steps
+_FAIR_STABILITY, _LEAP, _LEAST_LEAK = 0.55, 1.4, 0.005
+
+
+def k_means(points: np.ndarray, count: int, seed: int, tries: int = 1) -> KMeans:
+    with warnings.catch_warnings():
+        # Too few distinct points show up later, as topics that nothing uses.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return KMeans(min(count, len(points)), n_init=tries, random_state=seed).fit(points)
+
+
+def partition(graph: Graph, num_topics: int, seed: int) -> np.ndarray:
+    """Returns each document's topic."""
+    smooth, points = _smoothed(graph, seed)
+    candidates = [k_means(points, num_topics, seed, tries=2).labels_]
+    count = min(len(points) // _SMALLEST_CLUSTER, _FEWEST_CLUSTERS)
+    clusters = _small_clusters(points, max(count, _CLUSTERS_A_TOPIC * num_topics), seed)
+    for exponent in _EXPONENTS:
+        merges = _merges(graph, smooth, clusters, exponent)
+        candidates += itertools.islice((m[clusters] for m in merges if m.max() < num_topics), 1)
+    return max(candidates, key=lambda topics: _agreement(graph, topics))
+
+
+def count_topics(graph: Graph, seed: int) -> list[int]:
+    """Returns the number of topics that suits the graph, and then up to two others.
+
+    It is the number at which a short walk stays in its topic most often, beyond chance: the Markov
+    stability of Delvenne, Yaliraki and Barahona (2010). A longer walk prefers fewer topics.
+    """
+    smooth, points = _smoothed(graph, seed)
+    count = min(len(points) // _SMALLEST_CLUSTER, int(_CLUSTERS_A_TOPIC * len(points) ** 0.5))
+    clusters = _small_clusters(points, count, seed)
+    merges = list(_merges(graph, smooth, clusters, _EXPONENTS[0]))[::-1]
+    if not merges:
+        return []
+    members, degrees = _members(clusters), graph.links.sum(axis=1, dtype=float)
+    counts = []
+    for steps in _WALKS:
+        walks = members.T @ (degrees[:, None] * graph.average(members.toarray(), steps))
+        stabilities, leaks = np.transpose([_stability(_between(walks, m)) for m in merges])
+        if steps == _WALKS[0]:
+            counts += _clear_level(stabilities, leaks)
+        counts.append(2 + int(stabilities.argmax()))
+    return list(dict.fromkeys(counts))[:3]
+
+
+def _stability(walks: np.ndarray) -> tuple[float, float]:
+    """Also returns the share of walks that leave an average topic."""
+    joint = walks / walks.sum()
+    starts = joint.sum(axis=1) + 1e-12
+    return np.trace(joint) - starts @ joint.sum(axis=0), 1 - np.mean(np.diag(joint) / starts)
+
+
+def _clear_level(stabilities: np.ndarray, leaks: np.ndarray) -> list[int]:
+    """Stability cuts up a few clear topics. They show in a leap of the leak at the next cuts.
+
+    Both arrays begin at two topics.
+    """
+    best = int(stabilities.argmax())
+    levels = np.flatnonzero(stabilities[:best] >= _FAIR_STABILITY * stabilities[best])
+    after = (leaks[levels + 1] + leaks[np.minimum(levels + 2, best)]) / 2
+    leaps = (after + _LEAST_LEAK) / (leaks[levels] + _LEAST_LEAK)
+    # One cut among very few topics changes much in any data.
+    leaps /= np.maximum(_LEAP, 1 + 2 / (levels + 2))
+    return [2 + int(levels[leaps.argmax()])] if (leaps > 1).any() else []
+
+
+def _agreement(graph: Graph, topics: np.ndarray) -> float:
+    """I(topic; a neighbour's topic), the context gain, over nearly all of H(topic).
+
+    The gain itself would favour even sizes, which have more entropy.
+    """
+    joint = _between(graph.links, topics)
+    joint /= joint.sum() + 1e-12
+    entropy = entr(joint.sum(axis=1)).sum()
+    return float((2 * entropy - entr(joint).sum()) / (entropy + 1e-12) ** _ENTROPY_EXPONENT)
+
+
+def _smoothed(graph: Graph, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the points averaged over their neighbourhoods, and those in few directions."""
+    smooth = graph.average(graph.points, _SMOOTHING_ROUNDS)
+    centred = smooth - smooth.mean(axis=0)
+    rank = min(_DIRECTIONS, len(centred) // 4, centred.shape[1])
+    sample = centred[:: 1 + len(centred) // _MOST_ROWS_FOR_SVD]
+    directions = randomized_svd(sample, rank, n_iter=1, random_state=seed)[2].T
+    return smooth, normalize(centred @ directions)
+
+
+def _small_clusters(points: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Numbers them without gaps."""
+    return np.unique(k_means(points, count, seed).labels_, return_inverse=True)[1]
+
+
+def _merges(
+    graph: Graph, points: np.ndarray, clusters: np.ndarray, exponent: float
+) -> Iterator[np.ndarray]:
+    """Yields each cluster's topic, before each merge of two topics, down to two."""
+    sums = _members(clusters).T @ points
+    products, links = (sums @ sums.T).astype(float), _between(graph.links, clusters)
+    sizes, topics = np.bincount(clusters).astype(float), np.arange(len(sums))
+    while len(sizes) > 1:
+        yield topics
+        costs = _merge_costs(sizes, products, links, exponent)
+        np.fill_diagonal(costs, np.inf)
+        kept, lost = sorted(np.unravel_index(costs.argmin(), costs.shape))
+        numbers = np.insert(np.arange(len(sizes) - 1), lost, kept)
+        topics, sizes = numbers[topics], np.bincount(numbers, sizes)
+        products, links = _between(products, numbers), _between(links, numbers)
+
+
+def _merge_costs(
+    sizes: np.ndarray, products: np.ndarray, links: np.ndarray, exponent: float
+) -> np.ndarray:
+    """Ward's cost by cosine, per entropy saved, and lower where the links are many."""
+    lengths = np.sqrt(np.diag(products)) + 1e-12
+    distances = np.maximum(1 - products / np.outer(lengths, lengths), 0)
+    saved = np.add.outer(entr(sizes), entr(sizes)) - entr(np.add.outer(sizes, sizes))
+    linkage = links / _harmonic(links.sum(axis=1) + 1e-12) + _LEAST_LINKAGE
+    return _harmonic(sizes) * distances / (saved**exponent * np.sqrt(linkage))
+
+
+def _harmonic(sizes: np.ndarray) -> np.ndarray:
+    return np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
+
+
+def _members(topics: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(topics), np.float32), topics, np.arange(len(topics) + 1)))
+
+
+def _between(table: np.ndarray | sparse.csr_array, topics: np.ndarray) -> np.ndarray:
+    """Adds up the rows, and the columns, that have one topic."""
+    members = _members(topics)
+    summed = members.T @ table @ members
+    return (summed.toarray() if sparse.issparse(summed) else summed).astype(float)
