@@ -2,11 +2,13 @@
 
 python benchmarks/agreement.py [--python OTHER] [--text NAME ...] [--image NAME ...]
 
-OTHER is an interpreter with sentence-transformers, timm and torchvision, which need not share an
-environment with TensorFlow. Exits with status 1 unless every cosine is above 0.999.
+OTHER is an interpreter with sentence-transformers, model2vec, timm and torchvision, which need not
+share an environment with TensorFlow. A NAME is one on Hugging Face, or for texts a folder. Exits
+with status 1 unless every cosine is above 0.999.
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
@@ -16,7 +18,12 @@ import numpy as np
 from PIL import Image, ImageOps
 
 LEAST_COSINE = 0.999
-TEXT_MODELS = ["sentence-transformers/all-MiniLM-L6-v2"]
+TEXT_MODELS = [
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "sentence-transformers/all-mpnet-base-v2",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "intfloat/e5-small-v2",
+]
 IMAGE_MODELS = ["timm/resnet18.a1_in1k", "facebook/dinov2-small"]
 TEXTS = [
     "Topic models for groups of anything",
@@ -24,6 +31,8 @@ TEXTS = [
     r"On $L^p$ bounds for $\alpha$-stable processes, x² ≤ ½",
     "Die Straße ist groß. Ελληνικά, русский, 宇宙の話 🙂",
     "tabs\tand\nlines, a no-break\u00a0space, a soft\u00adhyphen",
+    "注文したカードは、どこですか？ ＡＢＣ １２３！ 카드가 어디에 있나요? मेरा कार्ड कहाँ है",
+    "``Quoted'' words...  and snake_case, C++ or #tags",
     "",
     "A long text about galaxies. " * 60 + "It ends with recipes for bread. " * 90,
 ]
@@ -46,14 +55,27 @@ def write_images(folder: Path) -> None:
     flower.save(folder / "palette.gif")
 
 
+def publishers_text_vectors(name: str) -> np.ndarray:
+    from model2vec import StaticModel
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import cached_file
+
+    config = cached_file(name, "config.json", _raise_exceptions_for_missing_entries=False)
+    if config and "normalize" in json.loads(Path(config).read_bytes()):
+        return StaticModel.from_pretrained(name).encode(TEXTS, max_length=None).astype("float32")
+    prompt = "query: " if "e5-" in name else None  # as its model card says
+    model = SentenceTransformer(name, device="cpu").float()
+    if hasattr(model.tokenizer, "no_truncation"):  # A static model, which has no window.
+        model.tokenizer.no_truncation()
+    return model.encode(TEXTS, prompt=prompt)
+
+
 def publishers_vectors(name: str, kind: str, paths: list[Path]) -> np.ndarray:
     import torch
 
     torch.set_grad_enabled(False)
     if kind == "text":
-        from sentence_transformers import SentenceTransformer
-
-        return SentenceTransformer(name, device="cpu").encode(TEXTS)
+        return publishers_text_vectors(name)
     images = [ImageOps.exif_transpose(Image.open(path)).convert("RGB") for path in paths]
     if name.startswith("timm/"):
         import timm
@@ -70,8 +92,11 @@ def publishers_vectors(name: str, kind: str, paths: list[Path]) -> np.ndarray:
 def our_vectors(name: str, kind: str, paths: list[Path]) -> np.ndarray:
     from keras_llda.encoders.pretrained import load_backbone
 
-    items = TEXTS if kind == "text" else [path.read_bytes() for path in paths]
-    return load_backbone(f"hf://{name}", kind)(items).numpy()
+    backbone = load_backbone(name if Path(name).is_dir() else f"hf://{name}", kind)
+    if kind == "image":
+        return backbone([path.read_bytes() for path in paths]).numpy()
+    backbone.truncate = True  # They read only the first window.
+    return backbone(TEXTS).numpy()
 
 
 def main() -> None:
@@ -99,6 +124,8 @@ def main() -> None:
             references = list(results.values())
         for (name, kind), theirs in zip(models, references, strict=True):
             ours = our_vectors(name, kind, paths)
+            has_vector = ours.any(axis=1) | theirs.any(axis=1)  # Static ones give "" zeros.
+            ours, theirs = ours[has_vector], theirs[has_vector]
             lengths = np.linalg.norm([ours, theirs], axis=2)
             cosines = (ours * theirs).sum(axis=1) / lengths.prod(axis=0)
             gap = abs(lengths[0] / lengths[1] - 1).max()

@@ -20,7 +20,7 @@ import keras
 import numpy as np
 import pandas as pd
 import peers
-from quality import line
+from pages import line
 from scipy import sparse
 
 import keras_llda

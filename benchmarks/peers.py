@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, T
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import make_union
+from sklearn.pipeline import FeatureUnion, make_union
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
@@ -31,14 +31,19 @@ class Svm:
         return pd.DataFrame(values, texts.index, self.model.classes_)
 
 
+def words_and_characters() -> FeatureUnion:
+    """TF-IDF of words and their pairs, beside that of 2 to 5 characters within words."""
+    return make_union(
+        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2)),
+        TfidfVectorizer(sublinear_tf=True, analyzer="char_wb", ngram_range=(2, 5)),
+    )
+
+
 def svm_sets(
     training: pd.Series, labels: np.ndarray, test: pd.Series, vectors: list[np.ndarray] | None
 ) -> np.ndarray:
     """One balanced LinearSVC a label, on words, pairs, characters and any vectors of the splits."""
-    features = make_union(
-        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2)),
-        TfidfVectorizer(sublinear_tf=True, analyzer="char_wb", ngram_range=(2, 5)),
-    )
+    features = words_and_characters()
     rows = [features.fit_transform(training), features.transform(test)]
     if vectors is not None:
         rows = [sparse.hstack([a, normalize(b)]) for a, b in zip(rows, vectors, strict=True)]

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from quality import fit, line, read
+from pages import line
+from quality import fit, read
 from scipy import stats
 
 from keras_llda import Corpus, TopicModel

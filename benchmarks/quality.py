@@ -19,6 +19,7 @@ from pathlib import Path
 
 import keras
 import numpy as np
+import pages
 import pandas as pd
 import peers
 from scipy.optimize import linear_sum_assignment
@@ -35,7 +36,7 @@ Method = tuple[str, bool, Callable[[int], Row]]
 MINILM = "hf://sentence-transformers/all-MiniLM-L6-v2"
 NETWORKS = {"resnet18": "hf://timm/resnet18.a1_in1k", "DINOv2-small": "hf://facebook/dinov2-small"}
 RECIPE = Path(__file__).parent.parent / "recipes" / "defaults.py"
-PAGE = Path(__file__).parent.parent / "docs" / "quality.md"
+PAGE = pages.DOCS / "quality.md"
 
 
 def read(folder: Path, name: str, *splits: str) -> list[pd.DataFrame]:
@@ -401,33 +402,28 @@ TASKS = {
 }
 
 
-def run(task: Callable, arguments: argparse.Namespace, kept: dict[str, str]) -> str:
+def run(task: Callable, arguments: argparse.Namespace, kept: pages.Rows) -> str:
     """Returns a Markdown table. Ours is the median over seeds; a peer runs once.
 
     Args:
-        kept: The lines so far, by method, for those that are not to run again.
+        kept: The rows so far, for the methods that are not to run again.
     """
-    lines = []
-    columns = [cell.strip() for cell in kept[task.__doc__].split("|")[2:-1]] if kept else None
+    table: pages.Rows = {}
     for name, is_ours, measure in task(arguments.folder):
         is_wanted = re.search(arguments.only, name) and (is_ours or not arguments.keep_peers)
         if not is_wanted and name in kept:
-            lines.append(kept[name])
+            table[name] = kept[name]
             continue
         rows = [measure(seed) for seed in range(arguments.seeds if is_ours else 1)]
         print(name, pd.DataFrame(rows).round(3).to_dict("list"), file=sys.stderr)
         medians = pd.DataFrame(rows).median()
-        columns = medians.index if columns is None else columns
-        lines.append(line(name, *map(cell, columns, medians.reindex(columns))))
-    return line(task.__doc__, *columns) + line(*["---"] * (1 + len(columns))) + "".join(lines)
+        table[name] = {column: cell(column, value) for column, value in medians.items()}
+    first_row = next(iter((kept or table).values()))
+    return pages.as_table(task.__doc__, list(first_row), table)
 
 
 def cell(column: str, value: float) -> str:
     return "" if pd.isna(value) else f"{value:.{1 if '%' in column else 3}f}"
-
-
-def line(*cells: str) -> str:
-    return f"| {' | '.join(cells)} |\n"
 
 
 def main() -> None:
@@ -441,15 +437,10 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", keras_llda.TopicWarning)
     for task in map(TASKS.get, arguments.tasks):
-        pattern = re.compile(rf"^\| {re.escape(task.__doc__)} \|.*\n(\|.*\n)*", re.MULTILINE)
-        old = pattern.search(PAGE.read_text(encoding="utf-8"))
-        rows = old[0].splitlines(keepends=True) if old else []
-        kept = {row.split("|")[1].strip(): row for row in rows}
-        table = run(task, arguments, kept)
+        table = run(task, arguments, pages.read_table(PAGE, task.__doc__))
         print(table, flush=True)
         if arguments.write:
-            page, found = pattern.subn(table, PAGE.read_text(encoding="utf-8"))
-            PAGE.write_text(page if found else f"{page}\n{table}", encoding="utf-8")
+            pages.write_table(PAGE, task.__doc__, table)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from quality import line, read
+from pages import line
+from quality import read
 
 import keras_llda
 

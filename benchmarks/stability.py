@@ -1,10 +1,11 @@
 """Trains with defaults on many kinds of corpus, beside TF-IDF + LinearSVC on the same labels.
 
-    python benchmarks/stability.py DATA_FOLDER [--split validation] [--runs 3 17]
+    python benchmarks/stability.py DATA_FOLDER [--split validation] [--runs 3 17] [--skewed]
 
-It exits with 1 if a run collapses or is over 2 points behind the SVM. Use the validation split
-while changing defaults. Documents of several titles are simulated from the titles of one class's
-authors, so about a sixth of their titles are off topic, as in the real data.
+It exits with 1 if a run collapses or is over 2 points behind the SVM, or if a share of the five
+skewed classes is over 8 points wrong. Use the validation split while changing defaults. Documents
+of several titles are simulated from the titles of one class's authors, so about a sixth of their
+titles are off topic, as in the real data.
 """
 
 import argparse
@@ -16,6 +17,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import peers
+from quality import MINILM, read
+from scipy.optimize import linear_sum_assignment
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.svm import LinearSVC
@@ -32,6 +36,14 @@ class Run(NamedTuple):
     labelled: float
 
 
+class SkewedRun(NamedTuple):
+    """Lone texts in five classes, which have `SHARES`."""
+
+    source: str
+    labels_a_class: int
+    encoder: bool
+
+
 SHAPES = [
     ("posts", 200, 1, 2, False),
     ("posts", 1000, 1, 10, True),
@@ -45,9 +57,19 @@ SHAPES = [
     ("titles", 200, 50, 4, False),
     ("titles", 1000, "mixed", 20, True),
 ]
-RUNS = [Run(*shape, labelled) for shape in SHAPES for labelled in (0.0, 0.02, 0.2, 1.0)]
+RUNS = [
+    *(Run(*shape, labelled) for shape in SHAPES for labelled in (0.0, 0.02, 0.2, 1.0)),
+    *(
+        SkewedRun(source, labels, encoder)
+        for source in ("banking", "requests", "domains", "posts")
+        for labels in (0, 5)
+        for encoder in (False, True)
+    ),
+]
+SHARES = np.array([0.6, 0.2, 0.1, 0.05, 0.05])
+MOST_SKEWED_TEXTS, MOST_TEST_TEXTS_A_CLASS = 2000, 100
 TEST_DOCUMENTS = 2000
-ALLOWED_GAP = 2.0
+ALLOWED_GAP, ALLOWED_SHARE_ERROR = 2.0, 8.0
 
 
 def read_sources(folder: Path, split: str) -> dict[str, list[pd.DataFrame]]:
@@ -61,7 +83,17 @@ def read_sources(folder: Path, split: str) -> dict[str, list[pd.DataFrame]]:
         subjects = posts[0]["text"].str.split("\n").str[0].str.lower().str.replace("re: ", "")
         held_out = subjects.factorize()[0] % 4 == 0
         posts = [posts[0][~held_out], posts[0][held_out]]
-    return {"posts": posts, "titles": titles}
+    sources = {"posts": posts, "titles": titles}
+    for name in ("banking", "requests"):
+        if split == "test":
+            sources[name] = read(folder, name, "train", "test")
+        else:
+            (rows,) = read(folder, name, "train")
+            held_out = rows.groupby("label").sample(frac=0.2, random_state=0)
+            sources[name] = [rows.drop(held_out.index), held_out]
+    # A class of requests has 100 texts. Its domains give broad classes, and a larger corpus.
+    sources["domains"] = [rows.assign(label=rows["domain"]) for rows in sources["requests"]]
+    return sources
 
 
 def class_sizes(run: Run, documents: int) -> np.ndarray:
@@ -145,22 +177,88 @@ def measure(run: Run, seed: int, sources: dict) -> dict:
     return result
 
 
+def skewed_tables(source: str, seed: int, sources: dict) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Draws as many texts as the classes allow without repeats. Test texts are weighted instead."""
+    rng = np.random.default_rng(seed)
+    training_rows, test_rows = sources[source]
+    counts = training_rows["label"].value_counts()
+    chosen = rng.choice(counts.index, len(SHARES), replace=False, p=counts / counts.sum())
+    counts = counts[counts.index.isin(chosen)]
+    size = min(MOST_SKEWED_TEXTS, *(counts / SHARES))
+    training, test = [], []
+    for label, share in zip(counts.index, SHARES, strict=True):
+        rows = training_rows[training_rows["label"] == label]
+        training.append(rows.sample(round(share * size), random_state=rng))
+        rows = test_rows[test_rows["label"] == label]
+        rows = rows.sample(min(len(rows), MOST_TEST_TEXTS_A_CLASS), random_state=rng)
+        test.append(rows.assign(weight=share / len(rows)))
+    shuffled = pd.concat(training).sample(frac=1, random_state=rng, ignore_index=True)
+    return shuffled, pd.concat(test, ignore_index=True)
+
+
+def share_error(model: keras_llda.TopicModel, training: pd.DataFrame) -> float:
+    """The largest error of a topic's share, in points, once topics are matched to classes."""
+    shares = model.topics().set_index("topic")["share"]
+    overlaps = pd.crosstab(model.predict(training)["predicted_topic"], training["label"])
+    overlaps = overlaps.reindex(shares.index, fill_value=0)
+    topics, classes = linear_sum_assignment(overlaps, maximize=True)
+    truth = training["label"].value_counts(normalize=True)[overlaps.columns[classes]]
+    return 100 * np.abs(shares.to_numpy()[topics] - truth.to_numpy()).max()
+
+
+def measure_skewed(run: SkewedRun, seed: int, sources: dict) -> dict:
+    training, test = skewed_tables(run.source, seed, sources)
+    is_known = training.groupby("label").cumcount() < run.labels_a_class
+    encoder, started = MINILM if run.encoder else None, time.perf_counter()
+    model = keras_llda.TopicModel(seed=seed, num_topics=len(SHARES), encoder=encoder).fit(
+        training.assign(label=training["label"].where(is_known)),
+        text="text",
+        label="label" if run.labels_a_class else None,
+        verbose=False,
+    )
+    result = {"documents": len(training), "seconds": round(time.perf_counter() - started)}
+    result["largest"] = round(model.topics()["share"].max(), 3)
+    result["collapsed"] = result["largest"] > 0.99
+    if not run.labels_a_class:
+        error = share_error(model, training)
+        return result | {"share_error": round(error, 1), "behind": error > ALLOWED_SHARE_ERROR}
+
+    known, features = training[is_known], peers.words_and_characters()
+    svm = LinearSVC(random_state=0).fit(features.fit_transform(known["text"]), known["label"])
+    answers = {
+        "ours": model.predict(test)["predicted_topic"].to_numpy(object, na_value=None),
+        "svm": svm.predict(features.transform(test["text"])),
+    }
+    for name, topics in answers.items():
+        result[name] = round(100 * test["weight"][test["label"] == topics].sum(), 1)
+    return result | {"behind": result["svm"] - result["ours"] > ALLOWED_GAP}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds newsgroups/ and arxiv/")
+    parser.add_argument("folder", type=Path, help="holds a folder for each data set")
     parser.add_argument("--split", choices=("validation", "test"), default="test")
     parser.add_argument("--runs", type=int, nargs="+", default=range(len(RUNS)))
+    parser.add_argument("--skewed", action="store_true", help="only the five skewed classes")
     parser.add_argument("--seed", type=int, default=0, help="draws other corpora")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", keras_llda.TopicWarning)
     warnings.filterwarnings("ignore", "The number of unique classes")
     sources, results = read_sources(arguments.folder, arguments.split), []
     for number in arguments.runs:
-        result = measure(RUNS[number], 100 * arguments.seed + number, sources)
-        results.append({"run": number, **RUNS[number]._asdict(), **result})
+        run = RUNS[number]
+        if isinstance(run, SkewedRun):  # A source's runs share their texts, to compare them.
+            result = measure_skewed(run, arguments.seed, sources)
+        elif arguments.skewed:
+            continue
+        else:
+            result = measure(run, 100 * arguments.seed + number, sources)
+        results.append({"run": number, **run._asdict(), **result})
         print(*results[-1].values(), file=sys.stderr, flush=True)
+    for is_skewed in (False, True):
+        if rows := [row for row in results if ("encoder" in row) == is_skewed]:
+            print(pd.DataFrame(rows).to_string(index=False, na_rep=""), end="\n\n")
     table = pd.DataFrame(results)
-    print(table.to_string(index=False, na_rep=""))
     print(f"{table['collapsed'].sum()} collapsed, {table['behind'].sum()} behind, of {len(table)}")
     return int(table["collapsed"].any() or table["behind"].any())
 
