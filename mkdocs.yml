@@ -62,6 +62,7 @@ nav:
       - Your data: data.md
       - Words and languages: words.md
       - Few labels or none: steering.md
+      - Short texts: short-texts.md
       - Learned context: context.md
       - Order: order.md
       - Long texts and passages: passages.md
@@ -86,6 +87,7 @@ nav:
       - The method: method.md
   - Benchmarks:
       - Quality: quality.md
+      - Short texts: short-text-quality.md
       - Speed: speed.md
   - Reference:
       - Command line: cli.md
