@@ -26,6 +26,7 @@ from keras_llda.common.plan import Plan
 from keras_llda.common.settings import Settings, without_paths
 from keras_llda.distribute.broadcast import broadcast
 from keras_llda.distribute.forks import can_unpickle, check_not_forked
+from keras_llda.encoders.pretrained import Backbone
 from keras_llda.encoders.pretrained.encoder import head_of
 from keras_llda.inference.predictions import Level, predict
 from keras_llda.inference.rows import Output
@@ -38,8 +39,9 @@ from keras_llda.procedure.capacity import check_capacity
 from keras_llda.procedure.continuing import further_job, known_classes
 from keras_llda.procedure.encoder_choice import choose_backbone, with_item_kind, with_split
 from keras_llda.procedure.fine_tuning import fine_tuning_job
+from keras_llda.procedure.format_1 import as_run_began
 from keras_llda.procedure.naming import name_topics
-from keras_llda.procedure.runner import run_name, train
+from keras_llda.procedure.runner import train
 from keras_llda.procedure.training_data import TrainingData, read_training_data
 from keras_llda.procedure.workspace import Workspace
 from keras_llda.saving import folder
@@ -50,7 +52,6 @@ from keras_llda.tables.readers.cells import joined
 from keras_llda.tables.shards import Shards
 from keras_llda.tables.writing import check_writable, write_tables
 from keras_llda.text.own_words import rules_for
-from keras_llda.text.rules import FORMAT_1_RULES
 
 # What `score` returns: the first of these that `evaluate` gives.
 _MAIN_SCORES = (
@@ -129,8 +130,9 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         labels = {"label": label, "item_label": item_label, "label_separator": label_separator}
         table, columns = table_to_fit(table, y, items | groups | labels)
         with Workspace(strategy, checkpoint_dir) as workspace:
+            read = partial(self._read, table, columns, workspace, verbose)
             # In one step, so that the data is freed before the workspace hands memory back.
-            self._fit(self._read(table, columns, workspace, verbose), workspace, log_dir, verbose)
+            self._fit(as_run_began(read(), self, workspace, read), workspace, log_dir, verbose)
         return self
 
     def tune(
@@ -181,12 +183,13 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         labels = {"label": label, "item_label": item_label, "label_separator": label_separator}
         table, named = table_to_fit(table, y, items | groups | labels)
         with Workspace(strategy, checkpoint_dir) as workspace:
-            data, best = self._read(table, named, workspace, verbose), {}
+            read = partial(self._read, table, named, workspace, verbose)
+            data, best = read(), {}
             if workspace.is_chief:
                 best = Search(data, self, journal, log_dir).run(minutes, trials, verbose)
             self._tuned = broadcast(workspace.strategy, best)
             self.set_params(**self._tuned)
-            self._fit(data, workspace, log_dir, verbose)
+            self._fit(as_run_began(data, self, workspace, read), workspace, log_dir, verbose)
         return self
 
     def partial_fit(
@@ -238,12 +241,17 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
             check_log_dir(log_dir)
 
     def _read(
-        self, table: object, columns: Columns, workspace: Workspace, verbose: bool
+        self,
+        table: object,
+        columns: Columns,
+        workspace: Workspace,
+        verbose: bool,
+        backbone: Backbone | None = None,
     ) -> TrainingData:
         self._check_columns(vars(columns))
         source = as_source(table, columns.shards)
         with seeded(self.seed):
-            backbone = choose_backbone(columns, self)
+            backbone = backbone or choose_backbone(columns, self)
         columns = with_item_kind(with_split(columns, self, source), self, backbone)
         data = read_training_data(source, columns, self, backbone, workspace.new_folder, verbose)
         return data._replace(documents=data.documents.under(rules_for(self)))
@@ -255,8 +263,6 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         log_dir: str | os.PathLike | None,
         verbose: bool,
     ) -> None:
-        if self._resumes_format_1(data, workspace):  # Its weights belong to that vocabulary.
-            data = data._replace(documents=data.documents.under(FORMAT_1_RULES))
         names, other_counts = name_topics(data, self)
         if verbose and other_counts is not None:
             print(topics_chosen(len(names), other_counts, "num_topics"), file=sys.stderr)
@@ -270,11 +276,6 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
                 job = new_job(data, names, self)
             job = dataclasses.replace(job, other_counts=other_counts)
             self._state = train(job, data, workspace, log_dir, verbose)
-
-    def _resumes_format_1(self, data: TrainingData, workspace: Workspace) -> bool:
-        checkpoints = workspace.folder if workspace.is_chief else None
-        found = checkpoints is not None and checkpoints.began_in_format_1(run_name(data, self))
-        return broadcast(workspace.strategy, found)
 
     def predict(
         self, table: object, *, distribution: bool = False, interval: float | None = None

@@ -23,6 +23,7 @@ from keras_llda.saving.folder import FORMAT_VERSION, read_description, write_fol
 _SPOOL = "spool-"
 _RUN = r"[0-9a-f]{16}(-[0-9a-f]{8})?"  # a fingerprint, and a mark among runs that share it
 _OWN_NAME = re.compile(rf"checkpoint-{_RUN}\.npz|model(-{_RUN})?|{_SPOOL}[0-9a-f]+")
+_UNREADABLE = OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile
 
 
 def encode(state: object) -> bytes:
@@ -80,17 +81,21 @@ class CheckpointFolder(contextlib.ExitStack):
                 return decode(file.read_bytes())
             except FileNotFoundError:
                 continue
-            except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
+            except _UNREADABLE as error:
                 raise InputError(
                     f"The checkpoint {file} cannot be read ({error!s:.200}). Delete it to start "
                     "afresh."
                 ) from error
         return None
 
-    def began_in_format_1(self, fingerprint: str) -> bool:
-        """Whether a stopped run with that fingerprint did. Only such runs train on copies."""
-        state = self.read(fingerprint)
-        return state is not None and not state.get("holds_out_copies")
+    def begun_in_format_1(self) -> list[str]:
+        """Returns the fingerprints of such stopped runs. Only they do not hold out copies."""
+        fingerprints = []
+        for file in self._checkpoints():
+            with contextlib.suppress(*_UNREADABLE):  # `read` says so, if it is this run's.
+                if not decode(file.read_bytes()).get("holds_out_copies"):
+                    fingerprints.append(_name_of(file).partition("-")[0])
+        return fingerprints
 
     def write(self, name: str, state: Any) -> None:
         file = self._file(name)

@@ -96,11 +96,14 @@ class Backbone(Float32Layer):
 
     def fingerprint(self) -> str:
         """A hash of all that decides the vectors: architecture, weights and preprocessing."""
-        description = [_VECTORS_VERSION, without_names(self.get_config()), self._vocabulary()]
+        description = [_VECTORS_VERSION, self._settings(), self._vocabulary()]
         digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
         for weight in self.network.weights:
             digest.update(np.ascontiguousarray(weight.numpy()).data)
         return digest.hexdigest()[:32]
+
+    def _settings(self) -> object:
+        return without_names(self.get_config())
 
     def _vocabulary(self) -> object:
         """What preprocessing depends on, beyond the config."""

@@ -4,18 +4,29 @@ import dataclasses
 import functools
 import hashlib
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import keras
 import tensorflow as tf
 
-from keras_llda.encoders.pretrained.backbone import Backbone
+from keras_llda.encoders.pretrained.backbone import Backbone, without_names
 from keras_llda.encoders.pretrained.pieces import cut, for_training, in_batches
 from keras_llda.encoders.pretrained.token_rules import TokenRules
 from keras_llda.layers.base import Tensors, serializable
 
 POOLINGS = ("mean", "cls", "max")
 _TEXTS = [tf.TensorSpec([None], tf.string)]
+# What format 1 had no setting for. Its checkpoints are found by a fingerprint without these.
+_IMPLIED_BY_FORMAT_1 = {
+    "prompt": "",
+    "pool_prompt": True,
+    "truncate": True,
+    "unicode_form": None,
+    "replacements": [],
+    "word_pattern": None,
+    "skipped_token": None,
+    "markers": None,
+}
 
 
 @serializable
@@ -138,6 +149,11 @@ class TextBackbone(Backbone):
         if self.pooling == "max":
             return tf.reduce_max(tf.where(mask > 0, states, states.dtype.min), axis=1)
         return tf.math.divide_no_nan(tf.reduce_sum(states * mask, 1), tf.reduce_sum(mask, 1))
+
+    def _settings(self) -> object:
+        config = cast(dict[str, Any], without_names(self.get_config()))
+        config |= config.pop("rules")
+        return dict(item for item in config.items() if item not in _IMPLIED_BY_FORMAT_1.items())
 
     def _vocabulary(self) -> object:
         # A SentencePiece model also holds its pieces' scores, and rules of normalisation.

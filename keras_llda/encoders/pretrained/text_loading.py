@@ -14,7 +14,7 @@ _POOLING_FLAGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"
 
 def load_text_backbone(source: Source) -> TextBackbone:
     if source.library == "keras-hub":
-        return _from_preset(source)
+        return _by_keras_hub(source, _keras_settings(source))
     check_network(source)
     is_static = source.architecture == STATIC
     settings = _static_settings(source) if is_static else _transformer_settings(source)
@@ -33,18 +33,32 @@ def load_text_backbone(source: Source) -> TextBackbone:
     return backbone
 
 
-def _from_preset(source: Source) -> TextBackbone:
-    settings = _keras_settings(source)
+def load_as_in_format_1(source: Source) -> TextBackbone:
+    """There, keras-hub read every model, without a prompt and only to the end of its window."""
+    is_preset = source.library == "keras-hub"
+    settings = _keras_settings(source) if is_preset else _transformer_settings(source)
+    return _by_keras_hub(source, settings | {"pool_prompt": True, "truncate": True})
+
+
+def _by_keras_hub(source: Source, settings: dict[str, Any]) -> TextBackbone:
     _check_pooling(source, settings)
     hub, preset = import_extra("keras_hub"), source.fetch()
+    is_converted = source.library != "keras-hub"
     network = hub.models.Backbone.from_preset(preset, dtype="float32")
-    tokenizer = hub.tokenizers.Tokenizer.from_preset(preset)
+    # Multilingual BERTs borrow this tokeniser, which keras-hub does not always notice.
+    if pieces := is_converted and source.file("sentencepiece.bpe.model"):
+        tokenizer = hub.tokenizers.XLMRobertaTokenizer(proto=pieces)
+    else:
+        tokenizer = hub.tokenizers.Tokenizer.from_preset(preset)
     tokenizer.sequence_length = None
-    rules = {}
+    rules = {"lowercase": settings.pop("lowercase", False)}
     if isinstance(tokenizer, hub.tokenizers.WordPieceTokenizer):
         # keras-hub keeps accents that an uncased vocabulary lacks, and folds "ß" into "ss".
-        accents = tokenizer.strip_accents or tokenizer.lowercase
-        rules = {"clean": True, "lowercase": tokenizer.lowercase, "strip_accents": accents}
+        stated = source.settings("tokenizer_config.json") if is_converted else {}
+        if (accents := stated.get("strip_accents")) is None:
+            accents = tokenizer.strip_accents or tokenizer.lowercase
+        lowercase = tokenizer.lowercase or rules["lowercase"]
+        rules = {"clean": True, "lowercase": lowercase, "strip_accents": accents}
         tokenizer.lowercase = tokenizer.strip_accents = False
     longest = network.max_sequence_length
     window = int(min(settings.pop("max_length", None) or longest, longest))
