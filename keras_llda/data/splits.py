@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # Folds are used until they hold _ENOUGH documents between them. One holds at most _MOST.
 _ENOUGH, _MOST = 800, 2000
 _FOLDS = 5
+_ENOUGH_FOR_NOVELTY = 300
 
 
 def label_folds(
@@ -37,6 +38,22 @@ def completion_folds(
     """Returns one fold of documents that can be halved. Topics differ from fold to fold."""
     sizes = np.bincount(corpus.item_documents[corpus.weights > 0])
     return random_fold(originals(np.flatnonzero(sizes > 1), families), seed)
+
+
+def with_unlabelled(
+    folds: list[np.ndarray], corpus: "Corpus", seed: int, families: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """Adds some to the first fold, or as the only one, if too few can set the scale of novelty."""
+    held_out = np.concatenate([np.zeros(0, int), *folds])
+    if len(held_out) >= _ENOUGH_FOR_NOVELTY or not corpus.supervised[held_out].all():
+        return folds
+    # A labelled document must not leave with its unlabelled copy.
+    labelled = np.flatnonzero(corpus.supervised)
+    spared = labelled if families is None else with_copies(labelled, families)
+    documents = originals(np.setdiff1d(np.flatnonzero(corpus.masses > 0), spared), families)
+    count = min(len(documents) // _FOLDS, _ENOUGH_FOR_NOVELTY)
+    added = np.random.default_rng(seed).permutation(documents)[:count]
+    return [np.union1d(folds[0] if folds else added, added), *folds[1:]] if count else folds
 
 
 def random_fold(documents: np.ndarray, seed: int) -> list[np.ndarray]:

@@ -18,6 +18,7 @@ from keras.callbacks import Callback
 
 from keras_llda.common.errors import InputError
 from keras_llda.common.plan import Plan
+from keras_llda.data.splits import with_unlabelled
 from keras_llda.distribute.broadcast import broadcast
 from keras_llda.procedure import diagnosis
 from keras_llda.procedure.fitting import FiniteLoss, Fitter, Progress
@@ -67,7 +68,11 @@ class Training:
         copies = corpus.copies if self.state.holds_out_copies else None
         if copies and not job.documents.is_streamed:  # `Spool` still needs a stream's index.
             copies.drop_index()
-        folds = job.scorer.folds(copies.documents if copies else None)[: job.most_folds]
+        families = copies.documents if copies else None
+        folds = job.scorer.folds(families)[: job.most_folds]
+        job.scorer.can_score = bool(folds)
+        if job.objective.reads_neighbours:  # It learns from unlabelled documents, and knows them.
+            folds = with_unlabelled(folds, corpus, job.plan.seed, families)
         self._validation_sets = [corpus._validation_set(fold, copies) for fold in folds]
 
     def run(self) -> Result:
@@ -84,21 +89,21 @@ class Training:
     def validate(self) -> tuple[int, Score]:
         """Trains without each fold in turn. Returns the best number of epochs, and its score."""
         job, state = self.job, self.state
-        if not state.curves and state.attempt == 1:
+        if job.scorer.can_score and not state.curves and state.attempt == 1:
             state.plan, notes = choose_start(
                 job, self._validation_sets, self.checkpointer.strategy, self.verbose
             )
             state.notes += notes
         self.fitter = Fitter(job, state.plan, self.checkpointer.strategy)
 
-        fixed, last_epochs = state.plan.epochs, state.plan.last_epochs
+        fixed, last_epochs = self._fixed_epochs, state.plan.last_epochs
         epochs = self._stopping.most_epochs if fixed is None else fixed - last_epochs
         self._folds = self._new_folds()
         for fold in self._folds:
             self.train_once(epochs, fold)
             epochs = len(fold.curve.losses) - 1  # The first fold shows how far the others must go.
         if not self._folds:
-            return (self._stopping.unvalidated_epochs if fixed is None else fixed), NO_SCORE
+            return epochs + last_epochs, NO_SCORE
 
         by_epoch = zip(*(fold.curve.observations for fold in self._folds), strict=False)
         scores = [job.scorer.score(observations) for observations in by_epoch]
@@ -136,7 +141,7 @@ class Training:
     def calibrate(self, score: Score) -> None:
         if self.job.continues:
             return
-        if math.isfinite(score.loss):
+        if self._folds and (math.isfinite(score.loss) or not self.job.scorer.can_score):
             calibrate(self.job.network, self._folds)
         else:
             self.job.scorer.calibrate([])
@@ -159,8 +164,15 @@ class Training:
         has_neighbours = self.job.objective.reads_neighbours and self.state.plan.unlabelled_weight
         return _WITH_NEIGHBOURS if has_neighbours else self.job.stopping
 
+    @property
+    def _fixed_epochs(self) -> int | None:
+        """None if the validation sets are to choose."""
+        if self.state.plan.epochs is None and not self.job.scorer.can_score:
+            return self._stopping.unvalidated_epochs
+        return self.state.plan.epochs
+
     def _new_folds(self) -> list[Validation]:
-        stopping, chooses_epochs = self._stopping, self.state.plan.epochs is None
+        stopping, chooses_epochs = self._stopping, self._fixed_epochs is None
         skips_refit = self._skips_refit()
         patience = math.ceil(stopping.patience / 2) if skips_refit else stopping.patience
         folds = []
@@ -179,7 +191,8 @@ class Training:
         """Whether so few documents are held out that no run on all of them follows."""
         if len(self._validation_sets) != 1 or self.state.plan.last_epochs:
             return False
-        documents = self.job.documents.only_labelled(self.job.scorer.uses_labels)
+        scorer = self.job.scorer
+        documents = self.job.documents.only_labelled(scorer.uses_labels and scorer.can_score)
         trained = documents.without(self._validation_sets[0]._split.held_out)
         return trained.wanted.sum() >= (1 - _NEGLIGIBLE_SHARE) * documents.wanted.sum()
 
@@ -187,7 +200,7 @@ class Training:
         plan, start, last = self.state.plan, scores[0], scores[-1]
         if plan.last_epochs:
             return len(scores) - 1
-        if plan.epochs is None:
+        if self._fixed_epochs is None:
             best = best_epoch(scores)
             # What a model knows is not risked for a gain that may be luck.
             return 0 if self.job.continues and not scores[best].beats(start) else best

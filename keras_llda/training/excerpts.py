@@ -54,9 +54,10 @@ class EvidenceFitter:
         self._counts = select_terms(self._head._read(raw).terms, self._head.terms)
         self._excerpts: dict[Corpus, Excerpts] = {}
 
-    def _cut(self, validation: Corpus) -> Excerpts:
+    def _cut(self, validation: Corpus, by_labels: bool) -> Excerpts:
         raw, rng = validation.raw, np.random.default_rng(self.seed)
-        texts = np.flatnonzero(raw.items.astype(bool) & (raw.weights > 0))
+        has_target = raw.supervised[raw.item_documents] | (not by_labels)
+        texts = np.flatnonzero(raw.items.astype(bool) & (raw.weights > 0) & has_target)
         most = min(_MOST_EXCERPTS, _MOST_CELLS // self.network.num_topics)
         texts = rng.permutation(np.repeat(texts, _EXCERPTS_A_TEXT))[:most]
         sources, own = raw.item_documents[texts], raw.item_labels[texts]
@@ -72,7 +73,7 @@ class EvidenceFitter:
     def observe(self, validation: Corpus, by_labels: bool) -> Arrays:
         """Without labels, an excerpt should predict the belief about its whole document."""
         if validation not in self._excerpts:
-            self._excerpts[validation] = self._cut(validation)
+            self._excerpts[validation] = self._cut(validation, by_labels)
         excerpts = self._excerpts[validation]
         seen = run(self.network, excerpts.corpus, _lone_belief, self._kind)
         kept = seen["document_evidence"][:, 0] > 0

@@ -13,7 +13,7 @@ from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.ops.beliefs import Beliefs
 from keras_llda.ops.evidence import Evidence
 
-_ENOUGH, _MOST = 200, 2000
+_ENOUGH, _MOST = 20, 2000
 
 
 def observe_affinity(model: LogisticLDA, corpus: Corpus) -> Arrays:

@@ -46,6 +46,7 @@ class Scorer:
     """
 
     uses_labels = False
+    can_score = True  # If not, the validation set only shows how novel ordinary documents look.
     every = 1  # epochs between observations
     least_progress = 0.001  # A smaller fall of the loss is none.
     prior: np.ndarray  # if it uses labels: the shares that the calibrated model should expect
@@ -72,7 +73,7 @@ class Scorer:
     def observe(self, validation: Corpus, logs: Mapping[str, float]) -> Arrays:
         """Returns all that `score` and `calibrate` need of the model as it is now."""
         seen = self.observe_beliefs(validation, logs) | observe_affinity(self.model, validation)
-        if self.fits_evidence:
+        if self.fits_evidence and self.can_score:
             seen |= self._evidence.observe(validation, self.uses_labels)
         if self.fits_context:
             # A few documents cannot show what is usual, and without labels none can be memorised.

@@ -1,5 +1,7 @@
 """How unlike every topic a document is."""
 
+import warnings
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -8,6 +10,7 @@ from numpy.testing import assert_allclose
 import keras_llda
 from keras_llda import TopicModel
 from keras_llda.layers.novelty import Novelty
+from tests.marks import first_quick
 from tests.planted import NAMES, planted, texts_of
 
 TOPICS = list(NAMES[:3]) * 400
@@ -31,6 +34,23 @@ def test_the_threshold_has_its_rate_of_false_alarms(model):
     assert np.mean(ordinary > 0.95) == pytest.approx(0.05, abs=0.035)
     assert np.mean(model.predict(STRANGERS)["novelty"] > 0.95) > 0.9
     assert model.predict(["", "qqq"])["novelty"].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("labels_a_class", first_quick([0, 1, 3]))
+def test_the_rate_holds_where_the_training_documents_look_too_familiar(labels_a_class):
+    """With so many dimensions, a model learns much of each document by heart."""
+    rng = np.random.default_rng(0)
+    topics = np.arange(3000) % 10
+    vectors = rng.normal(size=(3000, 300)) + 0.35 * rng.normal(size=(10, 300))[topics]
+    labels = [
+        topic if row < 10 * labels_a_class else None for row, topic in enumerate(topics[:1000])
+    ]
+    with warnings.catch_warnings(action="ignore", category=keras_llda.TopicWarning):
+        model = TopicModel(num_topics=10).fit(
+            vectors[:1000], labels if labels_a_class else None, verbose=False
+        )
+    assert np.mean(model.predict(vectors[1000:])["novelty"] > 0.95) < 0.09
+    assert model.plan.epochs == 1 or labels_a_class > 1
 
 
 def test_it_is_saved_renamed_and_exported(model, tmp_path):
