@@ -21,8 +21,8 @@ from keras_llda.data.graph import Graph
 _SMOOTHING_ROUNDS, _DIRECTIONS, _MOST_ROWS_FOR_SVD = 12, 96, 5000
 _CLUSTERS_A_TOPIC, _FEWEST_CLUSTERS, _SMALLEST_CLUSTER = 3, 60, 6
 # How far merging ignores size: at 0 it evens topics out, and at 1 a large one grows as readily.
-_EXPONENTS = (0.4, 0.8)
-_LEAST_LINKAGE, _ENTROPY_EXPONENT = 0.02, 0.9
+_EXPONENTS = (0.4, 1.0)
+_LEAST_LINKAGE, _LEAST_ENTROPY_EXPONENT = 0.02, 0.8
 _WALKS = (2, 12, 1)  # steps
 _FAIR_STABILITY, _LEAP, _LEAST_LEAK = 0.55, 1.4, 0.005
 
@@ -43,7 +43,11 @@ def partition(graph: Graph, num_topics: int, seed: int) -> np.ndarray:
     for exponent in _EXPONENTS:
         merges = _merges(graph, smooth, clusters, exponent)
         candidates += itertools.islice((m[clusters] for m in merges if m.max() < num_topics), 1)
-    return max(candidates, key=lambda topics: _agreement(graph, topics))
+    gains, entropies = np.transpose([_information(graph, topics) for topics in candidates])
+    # The gain alone favours even sizes, and over the entropy it favours cutting off a few strays.
+    # The more links are wrong, as k-means shows, the less it takes to look like a small topic.
+    exponent = max(gains[0] / entropies[0], _LEAST_ENTROPY_EXPONENT)
+    return candidates[np.argmax(gains / entropies**exponent)]
 
 
 def count_topics(graph: Graph, seed: int) -> list[int]:
@@ -90,15 +94,12 @@ def _clear_level(stabilities: np.ndarray, leaks: np.ndarray) -> list[int]:
     return [2 + int(levels[leaps.argmax()])] if (leaps > 1).any() else []
 
 
-def _agreement(graph: Graph, topics: np.ndarray) -> float:
-    """I(topic; a neighbour's topic), the context gain, over nearly all of H(topic).
-
-    The gain itself would favour even sizes, which have more entropy.
-    """
+def _information(graph: Graph, topics: np.ndarray) -> tuple[float, float]:
+    """Returns I(topic; a neighbour's topic), the context gain, and H(topic)."""
     joint = _between(graph.links, topics)
     joint /= joint.sum() + 1e-12
     entropy = entr(joint.sum(axis=1)).sum()
-    return float((2 * entropy - entr(joint).sum()) / (entropy + 1e-12) ** _ENTROPY_EXPONENT)
+    return 2 * entropy - entr(joint).sum(), entropy + 1e-12
 
 
 def _smoothed(graph: Graph, seed: int) -> tuple[np.ndarray, np.ndarray]:
