@@ -85,9 +85,12 @@ class _Run:
             return self._refined(beliefs, given)
         # People label a few of each class, so the labels' own shares may say nothing.
         votes = np.bincount(beliefs.argmax(axis=1), minlength=len(anchored))
-        if np.exp(entropy(votes)) < _EVEN * len(votes):
-            return beliefs  # EM would hand parts of a large topic to the small ones.
-        return self._refined(beliefs, votes + votes.mean())
+        if _are_even(votes):
+            return self._refined(beliefs, votes + votes.mean())
+        counts = np.bincount(self.labels[self.labels != UNKNOWN], minlength=len(anchored))
+        if _swallows(votes, counts):
+            return self._refined(beliefs, counts)
+        return beliefs  # EM would hand parts of a large topic to the small ones.
 
     def _clusters(self, shares: np.ndarray | None = None) -> np.ndarray:
         """Numbers them from the largest, or in the order of size that `shares` have."""
@@ -147,6 +150,20 @@ class _Blocks:
     def sums(self, beliefs: np.ndarray) -> np.ndarray:
         beliefs = beliefs.astype(np.float32)
         return np.vstack([self.first.T @ beliefs, self.rest.T @ beliefs])
+
+
+def _are_even(sizes: np.ndarray) -> bool:
+    return bool(np.exp(entropy(sizes)) >= _EVEN * len(sizes))
+
+
+def _swallows(votes: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether the class with most of the skewed label `counts` has an even larger share of votes.
+
+    The mean of many texts is more like any other text than the mean of a few is.
+    """
+    if not counts.all() or _are_even(counts):
+        return False
+    return bool(votes[counts.argmax()] / votes.sum() > counts.max() / counts.sum())
 
 
 def _sharpened(beliefs: np.ndarray) -> np.ndarray:

@@ -68,6 +68,17 @@ def test_a_few_labels_do_not_even_out_or_swallow_skewed_classes():
     assert accuracy(model, new) > 0.95
 
 
+def test_the_class_with_most_labels_does_not_swallow_faint_texts():
+    topics = np.repeat(np.arange(5), (250, 100, 50, 50, 50))
+    is_labelled = pd.Series(topics).groupby(topics).cumcount() < np.take((8, 2, 2, 1, 1), topics)
+    texts = texts_of([NAMES[topic] for topic in topics], length=40, signal=0.2, seed=2)
+    corpus = Corpus.from_rows(texts, labels=np.where(is_labelled, topics, -1))
+    encoder = WordEncoder.from_corpus(corpus, 5)
+    keras_llda.initialize(encoder, corpus)
+    found = keras_llda.predict(LogisticLDA(encoder, 5), corpus).topics
+    assert np.mean(found == 0) == pytest.approx(0.5, abs=0.08)
+
+
 @pytest.mark.slow
 def test_labels_that_cut_across_the_neighbourhoods_win():
     frame = lone((200, 200, 200))
