@@ -123,30 +123,36 @@ def _merges(
     """Yields each cluster's topic, before each merge of two topics, down to two."""
     sums = _members(clusters).T @ points
     products, links = (sums @ sums.T).astype(float), _between(graph.links, clusters)
-    sizes, topics = np.bincount(clusters).astype(float), np.arange(len(sums))
-    while len(sizes) > 1:
-        yield topics
-        costs = _merge_costs(sizes, products, links, exponent)
-        np.fill_diagonal(costs, np.inf)
-        kept, lost = sorted(np.unravel_index(costs.argmin(), costs.shape))
-        numbers = np.insert(np.arange(len(sizes) - 1), lost, kept)
-        topics, sizes = numbers[topics], np.bincount(numbers, sizes)
-        products, links = _between(products, numbers), _between(links, numbers)
+    sizes, degrees = np.bincount(clusters).astype(float), links.sum(axis=1) + 1e-12
+    topics = np.arange(len(sizes))  # A topic goes by its first cluster.
+    # Each looks for its partner among older ones, so that a growing topic is nobody's partner.
+    births = topics.astype(float)
+
+    def cheapest(topic: int) -> tuple[float, int]:
+        """Ward's cost by cosine, per entropy saved, and lower where the links are many."""
+        lengths = np.sqrt(np.diag(products)) + 1e-12
+        distances = np.maximum(1 - products[topic] / (lengths[topic] * lengths), 0)
+        saved = entr(sizes[topic]) + entr(sizes) - entr(sizes[topic] + sizes)
+        linkage = links[topic] / _harmonic(degrees[topic], degrees) + _LEAST_LINKAGE
+        costs = _harmonic(sizes[topic], sizes) * distances / (saved**exponent * np.sqrt(linkage))
+        costs[births >= births[topic]] = np.inf
+        return costs.min(), int(costs.argmin())
+
+    costs, partners = map(np.array, zip(*map(cheapest, range(len(sizes))), strict=True))
+    for merge in range(len(sizes) - 1):
+        yield np.unique(topics, return_inverse=True)[1]
+        kept, lost = sorted((costs.argmin(), partners[costs.argmin()]))
+        for table in (sizes, degrees, products, products.T, links, links.T):
+            table[kept] += table[lost]
+        topics[topics == lost] = kept
+        births[kept], births[lost], costs[lost] = len(sizes) + merge, np.inf, np.inf
+        is_stale = np.isin(partners, (kept, lost)) & np.isfinite(costs)
+        for topic in {int(kept), *np.flatnonzero(is_stale).tolist()}:
+            costs[topic], partners[topic] = cheapest(topic)
 
 
-def _merge_costs(
-    sizes: np.ndarray, products: np.ndarray, links: np.ndarray, exponent: float
-) -> np.ndarray:
-    """Ward's cost by cosine, per entropy saved, and lower where the links are many."""
-    lengths = np.sqrt(np.diag(products)) + 1e-12
-    distances = np.maximum(1 - products / np.outer(lengths, lengths), 0)
-    saved = np.add.outer(entr(sizes), entr(sizes)) - entr(np.add.outer(sizes, sizes))
-    linkage = links / _harmonic(links.sum(axis=1) + 1e-12) + _LEAST_LINKAGE
-    return _harmonic(sizes) * distances / (saved**exponent * np.sqrt(linkage))
-
-
-def _harmonic(sizes: np.ndarray) -> np.ndarray:
-    return np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
+def _harmonic(size: float, sizes: np.ndarray) -> np.ndarray:
+    return size * sizes / (size + sizes)
 
 
 def _members(topics: np.ndarray) -> sparse.csr_array:

@@ -1,5 +1,7 @@
 """The graph of neighbours, and the clusters in it."""
 
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -40,6 +42,17 @@ def test_a_document_whose_neighbours_are_held_out_keeps_its_own_value():
 def test_a_small_topic_survives_beside_a_large_one(seed):
     near, truth = blobs((300, 100, 50, 25, 25), seed)
     assert adjusted_rand_score(truth, clusters.partition(near.graph(10), 5, seed)) > 0.98
+
+
+@pytest.mark.parametrize("exponent", [0.4, 1.0])
+def test_each_merge_is_the_one_that_a_fresh_search_finds(exponent):
+    graph = blobs((120, 40, 20, 20))[0].graph(10)
+    small = clusters._small_clusters(graph.points, 30, seed=0)
+    levels = [topics[small] for topics in clusters._merges(graph, graph.points, small, exponent)]
+    assert [len(set(level)) for level in levels] == list(range(30, 1, -1))
+    for level, following in itertools.pairwise(levels):
+        _, fresh, *_ = clusters._merges(graph, graph.points, level, exponent)
+        assert fresh[level].tolist() == following.tolist()
 
 
 @pytest.mark.parametrize("count", [3, 12])
