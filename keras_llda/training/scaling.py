@@ -12,6 +12,9 @@ _SCALE_SPREAD, _EXPONENT_SPREAD, _OFFSET_SPREAD = 1.0, 0.5, 0.25
 _MOST_ROWS = 20_000
 # exp() of less would be a denormal number, which is slow.
 _LEAST_LOGIT = -60.0
+# The smaller classes are to keep this part of their share, at this cost in nats at the most.
+_KEPT_SHARE, _MOST_COST = 0.7, 10.0
+_FACTORS = np.geomspace(1, 2**0.5, 15)
 
 
 class Calibrated(NamedTuple):
@@ -67,3 +70,22 @@ def fit_calibration(
     options = {"maxiter": 50, "ftol": 1e-6}
     best = minimize(cost, np.zeros(len(spreads)), jac=True, bounds=bounds, options=options)
     return unpack(best.x)
+
+
+def spare_small_classes(
+    fit: Calibrated, logits: np.ndarray, targets: np.ndarray, prior: np.ndarray
+) -> Calibrated:
+    """Trusts the logits more and the offsets less, while the largest class swallows the others.
+
+    A fold lacks much of a small class's few labels, so it understates what the logits know.
+    """
+    largest, spared = prior.argmax(), fit
+    for factor in _FACTORS if len(logits) else ():
+        rival = Calibrated(fit.scale * factor, fit.offsets / factor)
+        beliefs = rival.log_probabilities(logits)
+        if np.vdot(targets, fit.log_probabilities(logits) - beliefs) > _MOST_COST:
+            break
+        spared = rival
+        if np.mean(beliefs.argmax(axis=1) != largest) >= _KEPT_SHARE * (1 - prior[largest]):
+            break
+    return spared

@@ -20,7 +20,7 @@ from keras_llda.training.agreement import SCALES, best_agreement, calibrate_alon
 from keras_llda.training.excerpts import EvidenceFitter
 from keras_llda.training.held_out import is_small, observe_items
 from keras_llda.training.novelty import calibrate_novelty, observe_affinity
-from keras_llda.training.scaling import Calibrated, fit_calibration
+from keras_llda.training.scaling import Calibrated, fit_calibration, spare_small_classes
 from keras_llda.training.scores import NO_SCORE, Score
 
 NOTHING_TO_SCORE = (
@@ -34,7 +34,7 @@ _FEWEST_TO_DOUBT = 20
 # A context has many more weights to learn from item labels than a calibration has.
 _DOCUMENTS_FOR_CONTEXT = 1600
 _NEAR_GUESSING = 0.95
-_STRAY_SHARE = 0.1
+_STRAY_SHARE, _FEW_LABELLED = 0.1, 1 / 3
 _FEW_ITEMS, _DRAWS = 4, 4
 
 
@@ -203,6 +203,12 @@ class LabelScorer(Scorer):
         if observations:
             seen = join(observations)
         fits = [self._fit(kind, seen) for kind in _USUAL_SCALES]
+        if self.whole.supervised.mean() < _FEW_LABELLED and not self.is_calibrated:
+            targets = seen["document_targets"], seen["item_targets"], seen["item_targets"]
+            fits = [
+                spare_small_classes(fit, seen[kind], known, self.shares)
+                for fit, kind, known in zip(fits, _USUAL_SCALES, targets, strict=True)
+            ]
         self.model.calibration.scales.assign(np.array([fit.scale for fit in fits]))
         shift = np.log(self.prior / self.shares)
         self.model.calibration.offsets.assign(np.array([fit.offsets + shift for fit in fits]))
