@@ -135,6 +135,10 @@ class Search:
         with seeded(settings.seed), warnings.catch_warnings(action="ignore", category=TopicWarning):
             names = name_topics(self.data, settings).names
             job = new_job(self.data, names, settings)
+            if compares_topics and job.plan.clusters == "neighbours":
+                # Only some numbers of topics have neighbours, and gains compare within one method.
+                plan = dataclasses.replace(job.plan, clusters="documents")
+                job = dataclasses.replace(job, plan=plan)
             job.scorer.shows_few_items, job.scorer.fits_evidence = compares_topics, False
             job.scorer.fits_context = False
             training = Training(job, callbacks={"validation": [timer], "training": [timer]})
