@@ -125,7 +125,8 @@ def _merges(
     products, links = (sums @ sums.T).astype(float), _between(graph.links, clusters)
     sizes, degrees = np.bincount(clusters).astype(float), links.sum(axis=1) + 1e-12
     topics = np.arange(len(sizes))  # A topic goes by its first cluster.
-    # Each looks for its partner among older ones, so that a growing topic is nobody's partner.
+    # A topic remembers its cheapest partner among older topics. A merge makes the youngest one,
+    # so only those that had chosen either half must look again.
     births = topics.astype(float)
 
     def cheapest(topic: int) -> tuple[float, int]:

@@ -12,7 +12,8 @@ _SCALE_SPREAD, _EXPONENT_SPREAD, _OFFSET_SPREAD = 1.0, 0.5, 0.25
 _MOST_ROWS = 20_000
 # exp() of less would be a denormal number, which is slow.
 _LEAST_LOGIT = -60.0
-# The smaller classes are to keep this part of their share, at this cost in nats at the most.
+# Small classes are spared until they get this part of their share, or the held-out labels'
+# log-likelihood has fallen by this much.
 _KEPT_SHARE, _MOST_COST = 0.7, 10.0
 _FACTORS = np.geomspace(1, 2**0.5, 15)
 
@@ -79,11 +80,14 @@ def spare_small_classes(
 
     A fold lacks much of a small class's few labels, so it understates what the logits know.
     """
+    if not len(logits):
+        return fit
     largest, spared = prior.argmax(), fit
-    for factor in _FACTORS if len(logits) else ():
+    fitted = fit.log_probabilities(logits)
+    for factor in _FACTORS:
         rival = Calibrated(fit.scale * factor, fit.offsets / factor)
         beliefs = rival.log_probabilities(logits)
-        if np.vdot(targets, fit.log_probabilities(logits) - beliefs) > _MOST_COST:
+        if np.vdot(targets, fitted - beliefs) > _MOST_COST:
             break
         spared = rival
         if np.mean(beliefs.argmax(axis=1) != largest) >= _KEPT_SHARE * (1 - prior[largest]):

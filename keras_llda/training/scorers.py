@@ -34,7 +34,8 @@ _FEWEST_TO_DOUBT = 20
 # A context has many more weights to learn from item labels than a calibration has.
 _DOCUMENTS_FOR_CONTEXT = 1600
 _NEAR_GUESSING = 0.95
-_STRAY_SHARE, _FEW_LABELLED = 0.1, 1 / 3
+_STRAY_SHARE = 0.1
+_FEW_LABELLED = 1 / 3  # of the documents
 _FEW_ITEMS, _DRAWS = 4, 4
 
 

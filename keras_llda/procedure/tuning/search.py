@@ -136,7 +136,7 @@ class Search:
             names = name_topics(self.data, settings).names
             job = new_job(self.data, names, settings)
             if compares_topics and job.plan.clusters == "neighbours":
-                # Only some numbers of topics have neighbours, and gains compare within one method.
+                # The start depends on the number of topics, and two starts' gains do not compare.
                 plan = dataclasses.replace(job.plan, clusters="documents")
                 job = dataclasses.replace(job, plan=plan)
             job.scorer.shows_few_items, job.scorer.fits_evidence = compares_topics, False
