@@ -66,6 +66,10 @@ class Encoder(DocumentEncoder):
         raise NotImplementedError
 
     @property
+    def _reads_long_texts(self) -> bool:
+        return self.items_are_words and not self._reads_short_texts
+
+    @property
     def _reads_short_texts(self) -> bool:
         """Whether it was made for short texts that stand alone."""
         return self.terms is not None and bool(self.word_rules.ngrams)

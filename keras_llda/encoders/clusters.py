@@ -23,6 +23,7 @@ _CLUSTERS_A_TOPIC, _FEWEST_CLUSTERS, _SMALLEST_CLUSTER = 3, 60, 6
 # How far merging ignores size: at 0 it evens topics out, and at 1 a large one grows as readily.
 _EXPONENTS = (0.4, 1.0)
 _LEAST_LINKAGE, _LEAST_ENTROPY_EXPONENT = 0.02, 0.8
+_MERGES_FIRST = 1e-6  # a factor of the cost
 _WALKS = (2, 12, 1)  # steps
 _FAIR_STABILITY, _LEAP, _LEAST_LEAK = 0.55, 1.4, 0.005
 
@@ -34,14 +35,14 @@ def k_means(points: np.ndarray, count: int, seed: int, tries: int = 1) -> KMeans
         return KMeans(min(count, len(points)), n_init=tries, random_state=seed).fit(points)
 
 
-def partition(graph: Graph, num_topics: int, seed: int) -> np.ndarray:
-    """Returns each document's topic."""
+def partition(graph: Graph, num_topics: int, seed: int, least_share: float = 0.0) -> np.ndarray:
+    """Returns each document's topic. Clusters under `least_share` are merged before any others."""
     smooth, points = _smoothed(graph, seed)
     candidates = [k_means(points, num_topics, seed, tries=2).labels_]
     count = min(len(points) // _SMALLEST_CLUSTER, _FEWEST_CLUSTERS)
     clusters = _small_clusters(points, max(count, _CLUSTERS_A_TOPIC * num_topics), seed)
     for exponent in _EXPONENTS:
-        merges = _merges(graph, smooth, clusters, exponent)
+        merges = _merges(graph, smooth, clusters, exponent, least_share * len(points))
         candidates += itertools.islice((m[clusters] for m in merges if m.max() < num_topics), 1)
     gains, entropies = np.transpose([_information(graph, topics) for topics in candidates])
     # The gain alone favours even sizes, and over the entropy it favours cutting off a few strays.
@@ -118,7 +119,7 @@ def _small_clusters(points: np.ndarray, count: int, seed: int) -> np.ndarray:
 
 
 def _merges(
-    graph: Graph, points: np.ndarray, clusters: np.ndarray, exponent: float
+    graph: Graph, points: np.ndarray, clusters: np.ndarray, exponent: float, least_size: float = 0.0
 ) -> Iterator[np.ndarray]:
     """Yields each cluster's topic, before each merge of two topics, down to two."""
     sums = _members(clusters).T @ points
@@ -136,6 +137,7 @@ def _merges(
         saved = entr(sizes[topic]) + entr(sizes) - entr(sizes[topic] + sizes)
         linkage = links[topic] / _harmonic(degrees[topic], degrees) + _LEAST_LINKAGE
         costs = _harmonic(sizes[topic], sizes) * distances / (saved**exponent * np.sqrt(linkage))
+        costs[np.minimum(sizes[topic], sizes) < least_size] *= _MERGES_FIRST
         costs[births >= births[topic]] = np.inf
         return costs.min(), int(costs.argmin())
 

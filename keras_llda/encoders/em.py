@@ -50,6 +50,9 @@ class ClosedForm(Protocol):
     num_outputs: int
     sharpness: float
 
+    @property
+    def _reads_long_texts(self) -> bool: ...
+
     def features(self, corpus: Corpus) -> Features: ...
 
     def prepare(self, corpus: Corpus) -> Corpus: ...

@@ -21,6 +21,8 @@ _NEAR = 0.2
 _COSINE_SHARPNESS, _FIRST_SPREAD = 20.0, 5
 # Topics count as even if their sizes have the entropy of this share of K equal ones.
 _EVEN = 0.83
+# A few long texts are often much alike. As a topic, they would force two true ones together.
+_LEAST_SHARE_OF_LONG_TEXTS = 0.04
 _LABEL_WEIGHT, _CONCENTRATION, _CONTEXT_WEIGHT = 3.0, 0.02, 0.5
 # Rounds of EM, and of averaging within each. Neighbours by terms alone are too often wrong.
 _ROUNDS_WITH_VECTORS, _ROUNDS_WITH_TERMS = (4, 2), (8, 0)
@@ -94,7 +96,8 @@ class _Run:
 
     def _clusters(self, shares: np.ndarray | None = None) -> np.ndarray:
         """Numbers them from the largest, or in the order of size that `shares` have."""
-        topics = clusters.partition(self.graph, len(self.one_hot), self.plan.seed)
+        least = _LEAST_SHARE_OF_LONG_TEXTS if self.em.encoder._reads_long_texts else 0.0
+        topics = clusters.partition(self.graph, len(self.one_hot), self.plan.seed, least)
         by_size = np.argsort(-np.bincount(topics, minlength=len(self.one_hot)), kind="stable")
         numbers = np.arange(len(by_size)) if shares is None else np.argsort(-shares, kind="stable")
         return numbers[np.argsort(by_size)][topics]

@@ -36,9 +36,8 @@ def has_neighbours(settings: Settings, corpus: Corpus, encoder: Encoder, num_top
         return False
     if corpus.raw.word_rules.version == 1:  # A run that began in format 1.
         return False
-    is_long = encoder.items_are_words and not encoder._reads_short_texts
-    if is_long and num_topics > _FEW_TOPICS:  # Many even topics have purer texts and better words.
-        return False
+    if encoder._reads_long_texts and num_topics > _FEW_TOPICS:
+        return False  # Many even topics have purer texts and better words.
     count = int(np.count_nonzero(corpus.masses))
     are_lone = encoder.items_are_words or corpus.sizes.max() == 1
     are_enough = count >= max(FEWEST_LINKED, _FEWEST_A_TOPIC * num_topics)

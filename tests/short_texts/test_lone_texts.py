@@ -191,3 +191,14 @@ def test_model_fit_alone_learns_the_topics_from_the_neighbours(tmp_path):
     loaded = keras.saving.load_model(tmp_path / "m.keras")
     found = keras_llda.predict(loaded, Corpus.from_rows(new["text"])).topics
     assert adjusted_rand_score(new["label"], found) > 0.9
+
+
+def test_a_few_like_long_texts_do_not_force_two_related_topics_together():
+    topics = np.repeat(["birds", "cars", "food", "wine"], (80, 80, 80, 8)).tolist()
+    family = ["trees" if topic in ("birds", "cars") else topic for topic in topics]
+    own, shared = texts_of(topics, 15, 0.5), texts_of(family, 40, 0.8, seed=1)
+    corpus = Corpus.from_rows([" ".join(parts) for parts in zip(own, shared, strict=True)])
+    encoder = WordEncoder.from_corpus(corpus, 3)
+    keras_llda.initialize(encoder, corpus)
+    found = keras_llda.predict(LogisticLDA(encoder, 3), corpus).topics
+    assert adjusted_rand_score(topics[:240], found[:240]) > 0.9
