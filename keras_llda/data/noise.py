@@ -14,7 +14,7 @@ from keras_llda.tables.names import listed
 from keras_llda.text.counting import TermCounts, count_terms
 from keras_llda.text.languages import find_acronyms, language_shares
 from keras_llda.text.own_words import keeping
-from keras_llda.text.repeats import Repeats, Thinner, find_repeats
+from keras_llda.text.repeats import Repeats, Thinner, find_repeats, median_length
 from keras_llda.text.vocabulary import document_frequencies
 
 _WORDS_NAMED = 8
@@ -40,14 +40,13 @@ def without_noise(
         raise InputError(f"The items must be texts. Received: {corpus.items.dtype} values")
     if corpus.repeats is not None:  # This has been done.
         return corpus
-    if phrases is None:
-        lengths = [len(text) for text in corpus.items if text]
-        phrases = vocabulary is None and bool(np.median(lengths or [0]) < _SHORT_TEXT)
     rules = keeping(corpus.word_rules, vocabulary)
+    repeats = find_repeats(corpus.items, rules)
+    if phrases is None:
+        phrases = vocabulary is None and median_length(corpus.items, repeats) < _SHORT_TEXT
     if rules.ngrams is None:
         rules = dataclasses.replace(rules, ngrams=phrases and _wants_ngrams(corpus))
     table = count_terms(corpus.items, phrases, rules=rules)
-    repeats = find_repeats(corpus.items, rules)
     if vocabulary is None:
         noise = frozenset(repeats.boilerplate + repeats.formulas)
         if not _keeps_noise(corpus):

@@ -96,6 +96,20 @@ def find_repeats(texts: Texts, rules: WordRules = CURRENT_RULES) -> Repeats:
     return Repeats(shingles, families[sizes >= least], boilerplate.index.tolist(), formulas, rules)
 
 
+def median_length(texts: Texts, repeats: Repeats | None) -> float:
+    """In characters, less the share of each text's words that is boilerplate."""
+    own_shares: float | np.ndarray = 1.0
+    if repeats and repeats.boilerplate and repeats.rules.version > 1:
+        texts = _survey(texts)
+        words = _Words(texts, repeats.rules)
+        cover = words.cover(repeats.shingles)
+        repeated = np.bincount(words.rows, cover.is_boilerplate, len(texts))
+        repeated[cover.families != _NO_FAMILY] = 0  # A copy's passage is its own.
+        own_shares = 1 - repeated / np.maximum(np.diff(words.bounds), 1)
+    lengths = own_shares * np.array([len(text) for text in texts])
+    return float(np.median(lengths[lengths > 0])) if lengths.any() else 0.0
+
+
 def _formula_words(texts: Texts, rules: WordRules) -> list[str]:
     table = count_terms(texts, rules=rules)
     terms, numbers, rows = split_words(_without(_FORMULAS, texts, rules), rules)

@@ -17,6 +17,7 @@ from keras_llda.models.mlp import ItemCrossEntropy
 from keras_llda.objectives import Discriminative, LabelSets, Neighbourhoods, Objective, Variational
 from keras_llda.tables.labels import Name, name_key, numbered
 from keras_llda.text.own_words import normalize_words, rules_for
+from keras_llda.text.repeats import median_length
 
 # Enough steps in an epoch to learn from, however small the corpus.
 _FEWEST_STEPS = 20
@@ -183,8 +184,8 @@ def _items_stand_alone(corpus: Corpus, objective: type[Objective], counts: np.nd
     if counts.any() or not corpus.raw.has_texts:
         return False
     # Long items that were read in context would give topics that merely name their documents.
-    lengths = [len(text) for text in corpus.raw.items if text]
-    return corpus.spans is not None or bool(np.median(lengths) >= _LONG_ITEM)
+    raw = corpus.raw
+    return corpus.spans is not None or median_length(raw.items, raw.repeats) >= _LONG_ITEM
 
 
 def _check_for_label_sets(settings: Settings, labels_every_topic: bool) -> None:

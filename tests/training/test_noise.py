@@ -76,3 +76,13 @@ def test_a_vocabulary_keeps_its_words_and_warns_once_of_a_split_entry(posts):
         model.fit(posts[:CLEAN], text="text", verbose=False)
     assert sum("more than one word" in str(warning.message) for warning in caught) == 1
     assert "recipient" in model.network.encoder.terms
+
+
+def test_a_long_disclaimer_does_not_make_short_texts_long(posts):
+    frame = posts[:CLEAN].assign(text=posts["text"] + f"\n{DISCLAIMER}" * 4)
+    assert frame["text"].str.len().min() > 300
+    model = TopicModel(num_topics=3, epochs=0)
+    with pytest.warns(TopicWarning, match="share a passage"):
+        model.fit(frame, text="text", group_by="author", verbose=False)
+    assert model.network.encoder.phrases
+    assert not model.plan.items_alone
