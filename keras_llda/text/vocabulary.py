@@ -59,8 +59,8 @@ def is_content(table: TermCounts, among: np.ndarray) -> np.ndarray:
 
 
 def _is_clean(table: TermCounts, among: np.ndarray) -> np.ndarray:
-    """Which terms in the mask `among` are no noise, nor the n-grams of nothing but noise."""
-    if not table.noise:
+    """Which terms in the mask `among` are no noise. An n-gram needs such a word that has it."""
+    if not (table.noise or table.rules.ngrams):
         return among
     noise, are_ngrams = _with_stems(table, table.noise), is_ngram(table.terms)
     clean = among & ~are_ngrams

@@ -6,6 +6,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from keras_llda import TopicModel, TopicWarning
+from keras_llda.text.counting import count_terms
+from keras_llda.text.rules import WordRules, is_ngram
+from keras_llda.text.vocabulary import choose_vocabulary
 from tests.marks import slow
 
 WORDS = ["".join(letters) for letters in itertools.product("bdg", "aeiou", "lnrs", "ao")]
@@ -86,3 +89,12 @@ def test_a_long_disclaimer_does_not_make_short_texts_long(posts):
         model.fit(frame, text="text", group_by="author", verbose=False)
     assert model.network.encoder.phrases
     assert not model.plan.items_alone
+
+
+def test_without_labels_the_ngrams_of_rare_words_are_left_out():
+    texts = [WORDS[number % 9] for number in range(60)] + [f"zyxw{end}" for end in "abcde"]
+    table = count_terms(texts, phrases=True, rules=WordRules(ngrams=True))
+    terms = choose_vocabulary(table, labelled=False).terms
+    ngrams = terms[is_ngram(terms)]
+    assert len(ngrams)
+    assert not any("yxw" in ngram for ngram in ngrams)
