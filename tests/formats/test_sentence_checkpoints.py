@@ -66,6 +66,8 @@ def test_only_the_stopped_run_reads_texts_as_format_1_did(tmp_path, monkeypatch,
     encoder, folder = tmp_path / "e5-small", tmp_path / "checkpoint"
     presets.save_sentence_transformer(encoder)
     stop_in_format_1(monkeypatch, encoder, folder)
+    # On a slow machine, the other run would leave a checkpoint of its own.
+    monkeypatch.setattr(resuming, "_LEAST_INTERVAL", float("inf"))
 
     with pytest.warns(keras_llda.TopicWarning, match="other data or settings"):
         other = fit(encoder, folder, epochs=1).network.encoder.backbone
