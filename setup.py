@@ -6,6 +6,8 @@ from setuptools import find_packages, setup
 HERE = Path(__file__).parent
 # TensorFlow Datasets imports importlib_resources, and does not declare it.
 DATASETS = ["tensorflow-datasets>=4.9.10,<4.10", "importlib_resources>=6,<8"]
+DELTA = ["deltalake>=1,<2"]
+STATISTICS = ["pyreadstat>=1.3,<2"]
 DOCS = ["mkdocs>=1.6,<2", "mkdocstrings-python>=2,<3"]
 PRETRAINED = [
     "huggingface-hub>=1,<3",
@@ -29,6 +31,7 @@ setup(
         "tensorflow-text>=2.22,<2.23",
         # keras-hub 0.32 needs Keras 3.15, and does not import on 3.16.0.
         "keras>=3.15,<3.16",
+        "duckdb>=2,<3",
         "filelock>=4.7,<5",
         "icu4py>=1.2,<2",
         "jinja2>=3.1",
@@ -41,6 +44,7 @@ setup(
         "platformdirs>=4",
         "plotly>=6",
         "pyarrow>=23",  # Earlier ones cannot hand Polars's categories to pandas.
+        "python-calamine>=0.12,<1",
         "python-dateutil>=2.9",
         "regex>=2024.11",
         "scikit-learn>=1.6",
@@ -51,17 +55,24 @@ setup(
     ],
     extras_require={
         "datasets": DATASETS,
+        "delta": DELTA,
         "docs": DOCS,
         "pretrained": PRETRAINED,
+        "statistics": STATISTICS,
         "test": [
             *DATASETS,
+            *DELTA,
+            *STATISTICS,
             *DOCS,
             *PRETRAINED,
+            "datasets>=4",
             "hypothesis>=6.100",
+            "odfpy>=1.4",
             "playwright>=1.50",
             "polars>=1.20",
             "pytest>=8",
             "pytest-xdist>=3.6",
+            "xlwt>=1.3",
         ],
         "benchmarks": ["gensim>=4.4", "playwright>=1.50", "tomotopy>=0.13"],
         "short-text-peers": ["bertopic>=0.17", "setfit>=1.2", "turftopic>=0.28"],

@@ -385,9 +385,9 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         """
         frame = self._reader().frame(table, label, item_label)
         labelled, label = with_labels(frame, y, label)
-        frame = as_frame(labelled)
+        frame = as_frame(labelled).reset_index(drop=True)
         columns = label_columns(self._trained.columns, frame, label, item_label)
-        return evaluate(self._reader(columns), self._trained.topics, frame)
+        return evaluate(self._reader(columns), self._trained.topics, [frame])
 
     def topics(
         self, top: int = 10, *, ranking: str = "relevance", table: object = None
@@ -420,9 +420,9 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         Args:
             date: A column of dates, to show the topics' shares over time.
         """
-        frame = self._reader().frame(table, label, item_label, date)
+        frame = self._reader().frame(table, label, item_label, date).reset_index(drop=True)
         columns = label_columns(self._trained.columns, frame, label, item_label)
-        return make_report(self._reader(columns), self._trained.topics, frame, date)
+        return make_report(self._reader(columns), self._trained.topics, [frame], date)
 
     def rename(self, names: Mapping[Name, Name]) -> Self:
         """Gives topics new names, from `{old: new}`. Topics that share a name are merged."""

@@ -62,7 +62,10 @@ def read_labelled(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) 
     return Labelled(corpus, classes, bool(is_topic.any()))
 
 
-def evaluate(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) -> dict[str, float]:
+def evaluate(
+    reader: TableReader, topics: TopicTable, parts: list[pd.DataFrame]
+) -> dict[str, float]:
+    (frame,) = parts
     network, columns, num_topics = reader.network, reader.columns, len(topics.merged_names)
     corpus, classes, names_topics = read_labelled(reader, topics, frame)
     labels = np.concatenate([corpus._targets(len(classes)).indices, corpus.item_labels])

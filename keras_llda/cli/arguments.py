@@ -116,6 +116,13 @@ def _add_data(parser: argparse.ArgumentParser, count: str = "+", purpose: str = 
     group.add_argument("--encoding", help="such as cp1252 (default: UTF-8)")
     group.add_argument("--separator", help="of a CSV file, such as ';' (default: detected)")
     group.add_argument("--sheet", help="of a workbook: its name, or its number from 1")
+    group.add_argument("--table", help="of a SQLite or DuckDB file")
+    group.add_argument(
+        "--no-header",
+        dest="has_header",
+        action="store_false",
+        help="the first row is data, and the columns are named 1, 2, 3 and so on",
+    )
 
 
 def _add_labels(parser: argparse._ActionsContainer) -> None:

@@ -17,7 +17,8 @@ def label_columns(arguments: Namespace) -> dict[str, Any]:
 
 
 def reading_options(arguments: Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in ("encoding", "separator", "sheet")}
+    names = "encoding", "separator", "sheet", "table", "has_header"
+    return {name: getattr(arguments, name) for name in names}
 
 
 def shards_for(arguments: Namespace, folder: str, *others: str | None) -> Shards:

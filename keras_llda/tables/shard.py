@@ -4,7 +4,6 @@ import functools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -12,20 +11,12 @@ from keras_llda.common.errors import InputError, MissingColumnError
 from keras_llda.tables.chunking import Reader
 from keras_llda.tables.formats import SEPARATORS, format_of, open_bytes, reading, stem_of
 from keras_llda.tables.names import loose, match_name, no_column
+from keras_llda.tables.options import Options
 from keras_llda.tables.readers.delimited import DelimitedReader
 from keras_llda.tables.readers.npy import NpyFile, with_vectors
 from keras_llda.tables.readers.parquet import ParquetReader
 from keras_llda.tables.readers.records import JsonLinesReader, TFRecordReader
 from keras_llda.tables.sources import Stamp, folder_keys
-
-
-class Options(NamedTuple):
-    """What the user has said about the files. Each format takes those that it has a use for."""
-
-    encoding: str | None
-    separator: str | None
-    sheet: str | int | None
-    needed: Sequence[str]  # The columns that tell which sheet is meant, unless `sheet` does.
 
 
 class Shard:
@@ -112,7 +103,7 @@ class Shard:
 class FileShard(Shard):
     """One file, with the columns that the names of its folders add."""
 
-    def __init__(self, path: Path, names: list[str], is_lone: bool, options: Options) -> None:
+    def __init__(self, path: Path, is_lone: bool, options: Options) -> None:
         self.kind, self.stem = format_of(path), stem_of(path)
         if not os.path.isfile(path):  # noqa: PTH113 (pathlib's raises without permission)
             raise InputError(f"{path} is a pipe or a broken link. Save the table as a file.")
@@ -121,20 +112,20 @@ class FileShard(Shard):
         if not self._stamp.size:
             reader = None
         elif self.kind in SEPARATORS:
-            reader = DelimitedReader(path, names, options.encoding, options.separator)
+            reader = DelimitedReader(path, options.wanted, options.encoding, options.separator)
         elif self.kind == "JSON Lines":
             reader = JsonLinesReader(path, options.encoding)
         elif self.kind == "Excel":
             from keras_llda.tables.readers.excel import ExcelReader  # openpyxl is slow to import.
 
-            reader = ExcelReader(path, names, options.needed, options.sheet)
+            reader = ExcelReader(path, options)
         elif self.kind == "Parquet":
             reader = ParquetReader(path)
         else:
             reader = TFRecordReader(path)
         super().__init__(path, reader, is_lazy=self.kind == "TFRecord")
         # A lone file in a folder such as `rate=0.1` is no partition, unless `rate` is asked for.
-        asked = set(map(loose, names))
+        asked = set(map(loose, options.wanted))
         keys = folder_keys(path).items()
         self._keys = {key: value for key, value in keys if not is_lone or loose(key) in asked}
 

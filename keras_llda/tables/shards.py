@@ -13,12 +13,13 @@ from keras_llda.tables import sources
 from keras_llda.tables.folder_files import TEXTS
 from keras_llda.tables.formats import SEPARATORS
 from keras_llda.tables.names import listed, no_column
+from keras_llda.tables.options import Options
 from keras_llda.tables.readers.cells import joined
 from keras_llda.tables.readers.dataset import DatasetReader
 from keras_llda.tables.readers.folders import ImageFolderReader, TextFolderReader
 from keras_llda.tables.readers.tfds import TfdsReader
-from keras_llda.tables.shard import FileShard, Options, Shard
-from keras_llda.tables.sources import Source, is_dataset, is_tfds
+from keras_llda.tables.shard import FileShard, Shard
+from keras_llda.tables.sources import Source, Stamp, is_dataset, is_tfds
 from keras_llda.tables.vector_files import VectorFiles
 
 
@@ -62,6 +63,8 @@ class Shards:
         encoding: str | None = None,
         separator: str | None = None,
         sheet: str | int | None = None,
+        table: str | None = None,
+        has_header: bool = True,
         vectors: str | None = None,
         remembered: bool = False,
         numeric: Sequence[str] | None = None,
@@ -72,7 +75,9 @@ class Shards:
         self._remembered = remembered
         self._optional = list(optional)
         entries = sources.entries_of(source)
-        options = Options(encoding, separator, sheet, needed=[*columns, *optional])
+        needed = [*columns, *optional]
+        options = Options(encoding, separator, sheet, table, has_header, needed, [*needed, *hints])
+        self._options = options
         self._shards = self._open(entries, hints, options)
         folder = sources.lone_folder(entries)
         self._vector_files = VectorFiles(self._shards, folder, vectors, remembered)
@@ -87,19 +92,35 @@ class Shards:
                 supplied = [n for n in self._numeric if self._vector_files.may_supply(shard, n)]
                 shard.require([name for name in columns if name not in supplied])
 
-    def chunks(self, only: Sequence[str] | None = None) -> Iterator[Chunk]:
+    @property
+    def sizes(self) -> list[int]:
+        """The bytes of each shard, or 0 for one that is no file."""
+        return [path.stat().st_size for path in self.files] or [0] * len(self._shards)
+
+    def identity(self) -> list | None:
+        """What stays the same while the table does. None if only reading it can tell."""
+        if not self.files:
+            return None
+        self._resolve_columns()
+        vectors = [file.path for shard in self._shards for file, _ in shard.vectors.values()]
+        return [self._options, *(Stamp.of(real_path(path)) for path in self.files + vectors)]
+
+    def chunks(
+        self, only: Sequence[str] | None = None, number: int | None = None
+    ) -> Iterator[Chunk]:
         """Yields all rows, cut in the same places on every pass.
 
         Args:
             only: The columns to keep. The default is all that each shard has.
+            number: Of the only shard to read, which may well have no rows.
         """
         for shard in self._shards:
             shard.check_unchanged()
         spellings = self._resolve_columns()
         if only is not None:
             spellings = {name: self._require(name) for name in only}
-        has_rows = False
-        for shard in self._shards:
+        has_rows = number is not None
+        for shard in self._shards if number is None else [self._shards[number]]:
             first_row = 0
             for frame in shard.frames(spellings, keep_others=only is None):
                 yield Chunk(frame, shard.path, first_row)
@@ -148,8 +169,7 @@ class Shards:
         self.files = sources.find_files(entries)
         # Lone: one file, named as such, and not found in a folder or by a glob.
         is_lone = len(entries) == 1 and [f.name for f in self.files] == [Path(entries[0]).name]
-        names = [*options.needed, *hints]
-        return [FileShard(path, names, is_lone, options) for path in self.files]
+        return [FileShard(path, is_lone, options) for path in self.files]
 
     def _resolve_columns(self) -> dict[str, str]:
         """Checks the columns that were named, and returns how chunks spell those that exist."""

@@ -48,12 +48,13 @@ class Report:
 
 
 def make_report(
-    reader: "TableReader", topics: "TopicTable", frame: pd.DataFrame, date: str | None
+    reader: "TableReader", topics: "TopicTable", parts: list[pd.DataFrame], date: str | None
 ) -> Report:
     """`date` names a column of dates."""
     # Imported here: checking a path must not wait for TensorFlow, nor the package for Plotly.
     from keras_llda.inspection.report import page, results
 
+    (frame,) = parts
     # First, so that a mistake in the dates is reported before the long work.
     row_dates = None if date is None else read_dates(frame[find_column(frame, date)])
     return Report(*page.render(results.Results(reader, topics, frame), row_dates))

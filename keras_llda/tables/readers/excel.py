@@ -5,7 +5,7 @@ an empty cell, knows no number formats, and allocates the rectangle around a str
 """
 
 import datetime
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +14,7 @@ from openpyxl.utils import get_column_letter
 from keras_llda.common.errors import InputError, notify
 from keras_llda.tables import chunking, excel
 from keras_llda.tables.names import loose
+from keras_llda.tables.options import Options
 from keras_llda.tables.readers.cells import typed
 from keras_llda.tables.readers.layout import SAMPLE_ROWS, header_position
 from keras_llda.tables.readers.sheet import Place, Suspect, cell_name, is_filled
@@ -30,19 +31,12 @@ _PROBLEMS = {
 
 
 class ExcelReader:
-    """Parsing is slow and a sheet is bounded, so it is read once and kept.
+    """Parsing is slow and a sheet is bounded, so it is read once and kept."""
 
-    Args:
-        columns: Those that the caller may use. They help to find the header row.
-        needed: Those that the sheet should have, unless `sheet` names it.
-    """
-
-    def __init__(
-        self, path: Path, columns: Sequence[str], needed: Sequence[str], sheet: str | int | None
-    ) -> None:
-        self._wanted = set(map(loose, columns))
+    def __init__(self, path: Path, options: Options) -> None:
+        self._wanted = set(map(loose, options.wanted))
         self._names: list[str] = []
-        with open_sheet(path, sheet, needed or columns) as cells:
+        with open_sheet(path, options.sheet, options.needed or options.wanted) as cells:
             rows = dict(cells.rows())
         self._where = cells.where
         numbers = list(rows)
