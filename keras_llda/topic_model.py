@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
 from typing import Any, Self
@@ -89,7 +89,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         table: object,
         y: Collection | None = None,
         *,
-        text: str | None = None,
+        text: str | Sequence[str] | None = None,
         image: str | None = None,
         vector: str | None = None,
         group_by: str | None = None,
@@ -110,7 +110,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
                 `tf.data.Dataset` of dictionaries, or "tfds:NAME". Or a plain list of texts,
                 or a 2-D array of vectors.
             y: In place of `label`, a list of one label a row, with None for unknown.
-            text: The column of texts, or
+            text: The column of texts, or a list of columns that are read as one text, or
             image: the column of images, as paths or bytes, or
             vector: the column of lists of numbers.
             group_by: The column that says which document a row belongs to.
@@ -140,7 +140,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         table: object,
         y: Collection | None = None,
         *,
-        text: str | None = None,
+        text: str | Sequence[str] | None = None,
         image: str | None = None,
         vector: str | None = None,
         group_by: str | None = None,

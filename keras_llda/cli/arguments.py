@@ -2,7 +2,9 @@
 
 import argparse
 import dataclasses
-from typing import NoReturn
+import glob
+import os
+from typing import Any, NoReturn
 
 from keras_llda.common.settings import STRATEGIES, Settings
 from keras_llda.common.version import __version__
@@ -12,6 +14,22 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         """The usage of `train` would push the message off the screen."""
         self.exit(2, f"{self.prog}: error: {message}. See `{self.prog} --help`.\n")
+
+    def parse_known_args(self, *args: Any, **kwargs: Any) -> Any:
+        """In `--text title body posts.csv`, DATA begins at the first path, or is the last word."""
+        arguments, unknown = super().parse_known_args(*args, **kwargs)
+        if hasattr(arguments, "text") and arguments.data is None:
+            words = arguments.text or []
+            if len(words) < 2:
+                self.error("the following arguments are required: DATA")
+            start = next((at for at in range(1, len(words)) if _is_data(words[at])), -1)
+            arguments.text, arguments.data = words[:start], words[start:]
+        return arguments, unknown
+
+
+def _is_data(word: str) -> bool:
+    path = os.path.expanduser(word)  # noqa: PTH111 (never raises)
+    return os.path.lexists(path) or any(glob.iglob(path, recursive=True))  # noqa: PTH207
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -152,7 +170,9 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     )
     columns = parser.add_argument_group("columns")
     items = columns.add_mutually_exclusive_group()
-    items.add_argument("--text", metavar="COL", help="texts")
+    items.add_argument("--text", nargs="+", metavar="COL", help="texts; several are read as one")
+    # --text may have taken DATA, which `_Parser` then hands back.
+    next(action for action in parser._actions if action.dest == "data").required = False
     items.add_argument("--image", metavar="COL", help="paths or bytes of images")
     items.add_argument("--vector", metavar="COL", help="lists of numbers, or a .npy file")
     columns.add_argument(

@@ -11,7 +11,7 @@ from keras_llda.analysis.trained import Description
 from keras_llda.common.errors import InputError
 from keras_llda.common.settings import Settings
 from keras_llda.encoders.pretrained import DEFAULT_ENCODERS
-from keras_llda.tables.names import find_column
+from keras_llda.tables.columns import Columns
 from keras_llda.tables.shards import Shards
 
 _MULTILINGUAL = "hf://sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -24,21 +24,20 @@ def encoder_hint(description: Description, shards: Shards) -> str | None:
     settings, columns = Settings(**description.settings), description.columns
     if columns.text is None or columns.has_groups or settings.encoder or settings._classic:
         return None
-    texts = _first_texts(shards, columns.text)
+    texts = _first_texts(shards, columns)
     if not texts or np.median([len(text) for text in texts]) >= _SHORT_TEXT:
         return None
     name = DEFAULT_ENCODERS["text"] if _is_english(texts) else _MULTILINGUAL
     return f"These texts are short, so a sentence encoder may do better. Try:\n  --encoder {name}"
 
 
-def _first_texts(shards: Shards, column: str) -> list[str]:
+def _first_texts(shards: Shards, columns: Columns) -> list[str]:
     try:
         with warnings.catch_warnings(action="ignore"):  # The training gave the file's notices.
-            frame = next(shards.chunks([column])).frame
+            frame = next(shards.chunks(columns.text_names)).frame
+        return [text for text in columns.texts(frame.iloc[:_ROWS_MEASURED]) if text]
     except InputError:  # The file has changed since, which must not fail a finished training.
         return []
-    cells = frame[find_column(frame, column)].iloc[:_ROWS_MEASURED]
-    return [cell for cell in cells if isinstance(cell, str) and cell]
 
 
 def _is_english(texts: list[str]) -> bool:

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +48,7 @@ class GroupedTable(LocalBuilder):
         self,
         splits: Mapping[str, Source] | Source,
         *,
-        text: str | None = None,
+        text: str | Sequence[str] | None = None,
         image: str | None = None,
         vector: str | None = None,
         group_by: str | None = None,
@@ -130,6 +130,8 @@ class GroupedTable(LocalBuilder):
             raise InputError(f"Row {first_row + weights.argmin() + 1} has no image. Remove it.")
         items_or_empty = [v if weight else v[:0] for v, weight in zip(items, weights, strict=True)]
         cells: dict[str, Iterable] = {self._item: items_or_empty}
+        if len(names := columns.text_names) > 1:  # Each stays a feature of its own.
+            cells = {name: Columns(text=name).texts(frame, first_row) for name in names}
         if columns.group_by is not None:
             codes, ids = columns.groups(frame, first_row)
             cells[columns.group_by] = np.array([*ids, ""], object)[codes]

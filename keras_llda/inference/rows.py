@@ -46,12 +46,10 @@ def predict_rows(
         advice = "Use predict_to_file on files, which holds few rows at a time."
         check_table(advice, BELIEF_BYTES, rows=count, topics=len(names))
     if output.level == "items" and columns.items_are_words:
-        frame = frame.drop(columns=find_column(frame, str(columns.text)))
-        return _word_rows(network, frame, corpus, output.distribution)
+        return _word_rows(network, columns.without_texts(frame), corpus, output.distribution)
     added: dict[str, object] = {}
     if output.level == "items" and raw.spans is not None:
-        frame = frame.drop(columns=find_column(frame, str(columns.text)))
-        frame = frame.iloc[raw.item_documents].reset_index(drop=True)
+        frame = columns.without_texts(frame).iloc[raw.item_documents].reset_index(drop=True)
         added = {"text_row": raw.rows + 1, "start": raw.spans[:, 0], "end": raw.spans[:, 1]}
         added["part"] = pd.array(raw.items, dtype=object)
     if output.level == "documents" and columns.group_by is not None:

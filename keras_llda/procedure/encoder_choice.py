@@ -65,15 +65,16 @@ def with_split(columns: Columns, settings: Settings, source: pd.DataFrame | Shar
             columns, split=None if settings.split == "none" else settings.split
         )
     needs_whole = settings._classic or getattr(settings._own_encoder, "items_are_words", False)
-    if needs_whole or columns.text is None or len(columns.names) > 1:
+    if needs_whole or columns.names != columns.text_names:
         return columns
     chunks: Iterable[pd.DataFrame] = [source]
     if isinstance(source, Shards):
         chunks = (chunk.frame for chunk in source.chunks(columns.names))
     lengths: list[int] = []
     for frame in chunks:
-        cells = frame[find_column(frame, columns.text)].iloc[: _ROWS_MEASURED - len(lengths)]
-        lengths += [len(cell) if isinstance(cell, str) else 0 for cell in cells]
+        names = [find_column(frame, name) for name in columns.text_names]
+        rows = frame[names].iloc[: _ROWS_MEASURED - len(lengths)].to_numpy(object)
+        lengths += [sum(len(cell) for cell in row if isinstance(cell, str)) for row in rows]
         if len(lengths) == _ROWS_MEASURED:
             break
     is_long = np.median([*filter(None, lengths)] or [0]) >= _LONG_TEXT

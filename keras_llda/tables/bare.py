@@ -13,10 +13,10 @@ from keras_llda.tables.names import loose
 
 
 def table_to_fit(
-    table: object, y: Collection | None, names: Mapping[str, str | None]
+    table: object, y: Collection | None, names: Mapping[str, Any]
 ) -> tuple[object, Columns]:
     """Returns the table, with `y` as a column, and the roles of its columns."""
-    roles: dict[str, str | None] = {role: name for role, name in names.items() if name is not None}
+    roles = {role: name for role, name in names.items() if name is not None}
     role, cells = _bare_items(table)
     if cells is not None:
         if named := [role for role in roles if role != "label_separator"]:
@@ -38,7 +38,7 @@ def table_to_predict(table: object, columns: Columns) -> object:
     if cells is None:
         return table
     frame = pd.DataFrame({columns.names[0]: cells})
-    others = {columns.group_by: None, columns.order_by: 0}
+    others = {columns.group_by: None, columns.order_by: 0} | dict.fromkeys(columns.text_names[1:])
     return frame.assign(**{name: value for name, value in others.items() if name is not None})
 
 

@@ -5,7 +5,7 @@ import dataclasses
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ ROLES = (*ITEM_ROLES, "group_by", "order_by", "label", "item_label")
 class Columns:
     """The names of the columns that a model reads."""
 
-    text: str | None = None
+    text: str | Sequence[str] | None = None  # Several are read as one text.
     image: str | None = None
     vector: str | None = None
     group_by: str | None = None
@@ -42,6 +42,8 @@ class Columns:
     whole_texts: bool = False  # A text is one item even without groups, as for a sentence encoder.
 
     def __post_init__(self) -> None:
+        if pd.api.types.is_list_like(self.text, allow_sets=False):
+            object.__setattr__(self, "text", _one_or_several(self.text))
         if [self.text, self.image, self.vector].count(None) != 2:
             raise InputError("Name the column of items with either text, image or vector.")
         if self.item_label is not None and self.group_by is None:
@@ -69,7 +71,14 @@ class Columns:
 
     @property
     def names(self) -> list[str]:
-        return [getattr(self, role) for role in ROLES if getattr(self, role) is not None]
+        others = [getattr(self, role) for role in ROLES if role != "text"]
+        return self.text_names + [name for name in others if name is not None]
+
+    @property
+    def text_names(self) -> list[str]:
+        if isinstance(self.text, tuple):
+            return list(self.text)
+        return [] if self.text is None else [cast(str, self.text)]
 
     @property
     def items_are_words(self) -> bool:
@@ -145,8 +154,19 @@ class Columns:
             return images, images.astype(bool).astype(np.float32)
         if self.text is None:
             return _read_vectors(frame[find_column(frame, str(self.vector))], first_row)
-        texts = _read_texts(frame[find_column(frame, self.text)], first_row)
-        return texts, np.ones(len(texts), np.float32)
+        return self.texts(frame, first_row), np.ones(len(frame), np.float32)
+
+    def texts(self, frame: pd.DataFrame, first_row: int = 0) -> np.ndarray:
+        """Returns each row's text. Several columns are joined by a blank line, but not if empty."""
+        names = [find_column(frame, name) for name in self.text_names]
+        columns = [_read_texts(frame[name], first_row) for name in names]
+        if len(columns) == 1:
+            return columns[0]
+        texts = ["\n\n".join(filter(str.strip, cells)) for cells in zip(*columns, strict=True)]
+        return np.array(texts, dtype=object)
+
+    def without_texts(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.drop(columns=[find_column(frame, name) for name in self.text_names])
 
     def groups(self, frame: pd.DataFrame, first_row: int = 0) -> tuple[np.ndarray, list[str]]:
         """Returns each row's index into the distinct ids, or −1 if it has none, and those ids."""
@@ -160,6 +180,14 @@ class Columns:
 
     def no_vectors(self) -> InputError:
         return InputError(f"Column {self.vector!r} holds no vectors.")
+
+
+def _one_or_several(given: Any) -> str | tuple[str, ...]:
+    """One name in a list is that name, so that both make the same model and checkpoints."""
+    names = tuple(given)
+    if not names or len(set(map(repr, names))) < len(names):
+        raise InputError(f"text (--text) takes columns' names, each once. Received: {given!r:.80}")
+    return names[0] if len(names) == 1 else names
 
 
 def label_clash(group: object, labels: Sequence[object], places: Sequence[str]) -> InputError:
