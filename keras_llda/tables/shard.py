@@ -120,7 +120,7 @@ class FileShard(Shard):
 
             reader = ExcelReader(path, options)
         elif self.kind == "Parquet":
-            reader = ParquetReader(path)
+            reader = ParquetReader(path, options)
         else:
             reader = TFRecordReader(path)
         super().__init__(path, reader, is_lazy=self.kind == "TFRecord")

@@ -11,35 +11,48 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-T = TypeVar("T")
+from keras_llda.tables.names import with_occurrence
 
 # A type of its own, so that Arrow refuses to join it with a column of plain bytes.
 _PICKLES = pa.struct({"pickled cell": pa.large_binary()})
 _PLAIN = {str: pa.large_string(), bytes: pa.large_binary(), datetime.date: pa.date32()}
 
 
-class Spool(Generic[T]):
-    """A list in a nameless temporary file in `folder`."""
+class Spool:
+    """Frames in a nameless temporary file in `folder`. Each comes back with the columns of all."""
 
     def __init__(self, folder: Path) -> None:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (`close` closes it)
         self._starts: list[int] = []
+        self._places: dict[tuple[str, int], str] = {}  # Names may repeat, so these stand in.
         self.close = weakref.finalize(self, self._file.close)
+        self.rows = 0
 
-    def append(self, chunk: T) -> None:
+    @property
+    def names(self) -> list[str]:
+        return [name for name, _ in self._places]
+
+    def append(self, frame: pd.DataFrame) -> None:
+        keys = with_occurrence(map(str, frame.columns))
+        places = [self._places.setdefault(key, str(len(self._places))) for key in keys]
+        table = to_arrow(frame.set_axis(places, axis="columns"))
         self._starts.append(self._file.seek(0, os.SEEK_END))
-        pickle.dump(chunk, self._file, pickle.HIGHEST_PROTOCOL)
+        with pa.ipc.new_stream(self._file, table.schema) as writer:
+            writer.write_table(table)
+        self._file.flush()  # A full disk shows now.
+        self.rows += len(frame)
 
-    def __iter__(self) -> Iterator[T]:
+    def __iter__(self) -> Iterator[pd.DataFrame]:
         for start in self._starts:
             self._file.seek(start)  # Another pass may be under way.
-            yield pickle.load(self._file)
+            frame = from_arrow(pa.ipc.open_stream(self._file).read_all())
+            frame = frame.reindex(columns=list(self._places.values()))
+            yield frame.set_axis(self.names, axis="columns")
 
 
 def to_arrow(frame: pd.DataFrame) -> pa.Table:

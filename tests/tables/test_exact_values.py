@@ -96,16 +96,15 @@ def test_int96_from_pandas_keeps_its_zone(tmp_path):
     assert cell == frame["at"][0]
 
 
-def test_int96_with_both_a_far_date_and_nanoseconds_becomes_exact_text(tmp_path):
+def test_int96_with_both_a_far_date_and_nanoseconds_keeps_the_date(tmp_path):
     path = tmp_path / "a.parquet"
     write_int96(pa.table(times([LAST, datetime(2020, 1, 2), None], "us")), path)
     # Arrow cannot write Hive's last moment, so the nanoseconds of the day are edited.
     before, after = (struct.pack("<q", 86_400 * 10**9 - less) for less in (1000, 1))
     path.write_bytes(path.read_bytes().replace(before, after))
     frame = read_table(path)
-    last = "9999-12-31T23:59:59.999999999"
-    assert frame["plain_us"].fillna("").tolist() == [last, "2020-01-02T00:00:00", ""]
-    assert json.loads(frame["deep_us"][0]) == {"n": 1, "at": [last]}
+    assert frame["plain_us"].tolist() == [LAST, datetime(2020, 1, 2), pd.NaT]
+    assert frame["deep_us"][0] == {"n": 1, "at": [LAST]}
 
 
 def test_nested_timestamps_pass_through_a_model(tmp_path):

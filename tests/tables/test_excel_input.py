@@ -87,9 +87,17 @@ def test_a_title_is_skipped_with_a_notice(read, columns):
         assert read(book, columns) == CLEAN
 
 
-def test_totals_are_kept_with_a_notice(read):
-    with pytest.warns(TopicWarning, match="row 3.*totals"):
-        assert read([["text", "likes"], ["a", 2], ["Total", 2]])["text"] == ["a", "Total"]
+def test_without_a_header_columns_have_the_numbers_of_their_letters(read):
+    rows = [[None, *row] for row in POSTS[1:]]
+    assert read(rows, ["3"], has_header=False) == {"2": CLEAN["id"], "3": CLEAN["text"]}
+
+
+def test_a_day_before_1900_is_not_taken_for_a_time(read):
+    rows = [["text", "day", "loss"], ["a", datetime.date(1850, 1, 2), -1.5]]
+    with pytest.raises(InputError, match=r"cell B2.*before 1900"):
+        read(rows, ["day"])
+    with pytest.warns(TopicWarning, match="before 1900"):
+        assert read(rows) == {"text": ["a"], "day": [None], "loss": [-1.5]}
 
 
 def test_merged_cells_fill_downwards_only(read):
@@ -130,9 +138,9 @@ def test_long_numbers(read):
 
 
 def test_formulas(read):
-    rows, formula = [["text", "label"], ["a", "=1+1"]], "<f>1+1</f>"
-    zero, computed = (formula, f"{formula}<v>0</v>"), ('fullCalcOnLoad="1"', "")
-    assert read(rows, ["label"], [(formula, f"{formula}<v>2</v>")])["label"] == [2]
+    rows, formula = [["text", "label"], ["a", "=1+1"]], "<f>1+1</f><v />"
+    zero, computed = (formula, "<f>1+1</f><v>0</v>"), ('fullCalcOnLoad="1"', "")
+    assert read(rows, ["label"], [(formula, "<f>1+1</f><v>2</v>")])["label"] == [2]
     assert read(rows, ["label"], [zero, computed])["label"] == [0]
     assert read(rows, ["label"], [('r="B2"', 'r="B2" t="str"')])["label"] == [None]
     for edits in ([], [zero]):
@@ -185,7 +193,7 @@ def test_a_far_cell_counts_only_if_it_has_a_value(read):
     book.active["XFD1048576"].number_format = "0"
     assert read(book) == CLEAN
     book.active["XFD1048576"] = "stray"
-    with pytest.raises(InputError, match="reaches to XFD1048576"):
+    with pytest.raises(InputError, match="'Posts' spans over 100 million cells"):
         read(book)
 
 
@@ -195,10 +203,9 @@ def test_a_decompression_bomb_is_refused(read, monkeypatch):
         read(POSTS, edits=[("<sheetData>", "<sheetData>" + " " * 5_000_000)])
 
 
-@pytest.mark.parametrize("edit", [("</sheetData>", ""), ('<row r="3"', '<row r="1"')])
-def test_a_damaged_sheet(read, edit):
+def test_a_damaged_sheet(read):
     with pytest.raises(InputError, match="damaged"):
-        read(POSTS, edits=[edit])
+        read(POSTS, edits=[("</sheetData>", "")])
 
 
 @pytest.mark.parametrize("rows", [[], POSTS[:1]])

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from keras_llda.common.errors import InputError
-from keras_llda.tables import excel
+from keras_llda.tables.writers import excel
 from keras_llda.tables.writing import check_writable, write_tables
 from tests.table_files import read_table, write_table
 
@@ -107,7 +107,7 @@ def test_past_a_limit_nothing_is_written(path, monkeypatch, last, message):
     assert list(path.parent.iterdir()) == [path]
 
 
-@pytest.mark.parametrize(("name", "message"), [("a.xlsm", "read only"), ("a.xlsx.gz", "already")])
+@pytest.mark.parametrize(("name", "message"), [("a.xlsm", "written"), ("a.xlsx.gz", "already")])
 def test_refused_names(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         check_writable(tmp_path / name)

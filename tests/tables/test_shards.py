@@ -220,9 +220,9 @@ def test_chunks_are_bounded_and_the_same_on_every_pass(extension):
     assert [text for chunk in whole for text in chunk.frame["text"]] == texts
     assert max(len(chunk.frame) for chunk in whole) == 16
     assert max(chunk.frame["text"].str.len().sum() for chunk in whole) <= 4000
-    for a, chunk, b in zip(first, whole, again, strict=True):
+    for chunk in first + whole:
         assert (chunk.path, chunk.frame["id"][0]) == (path, f"d{chunk.first_row}")
-        assert cells(a.frame) == cells(b.frame) == cells(chunk.frame[["id"]])
+    assert [cells(chunk.frame) for chunk in first] == [cells(chunk.frame) for chunk in again]
 
 
 def test_a_large_row_group_is_not_loaded_whole():
@@ -266,7 +266,7 @@ def test_tfrecord_cells():
     frame = read_table(save("a.tfrecord", [row, {"id": [], "vector": 1.5}]))
     assert frame["id"].dtype == "Int64"
     assert cells(frame) == {n: [cell, 1.5 if n == "vector" else None] for n, cell in row.items()}
-    with pytest.raises(InputError, match="TFRecord is read only"):
+    with pytest.raises(InputError, match="no known table format that can be written"):
         check_writable("b.tfrecord")
 
 

@@ -153,7 +153,7 @@ def test_options(read):
         ("a.csv", "text\na\n".encode("utf-16-le"), "--encoding"),
         ("a.ods", "text\na\n", "no known table format.*spreadsheet as .xlsx"),
         ("a.xlsx", "text\na\n", "damaged"),
-        ("a.xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1", "has a password, or is in the old"),
+        ("a.xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1", "has a password, or is damaged"),
         ("a.csv", "```csv\nid,text\n1,a\n```\n", "line 1.*code fence"),
         ("a.csv", "```\ntext\na\n```\n", "line 1.*code fence"),
         ("a.jsonl", '```json\n{"a": 1}\n```\n', "line 1.*code fence"),

@@ -59,19 +59,17 @@ class DatasetReader(RecordReader):
             raise InputError(f"The dataset failed as it was read: {error.message:.500}") from error
 
     @functools.cached_property
-    def _spool(self) -> Spool[pd.DataFrame]:
+    def _spool(self) -> Spool:
         folder = Path(tempfile.gettempdir())
-        spool: Spool[pd.DataFrame] = Spool(folder)
-        rows = 0
+        spool = Spool(folder)
         for frame in super().frames(None):
-            if rows and shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+            if spool.rows and shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
                 spool.close()
                 raise InputError(
-                    f"{folder} is nearly full after {rows:,} rows of the dataset. If it never "
-                    "ends, add take(count). Otherwise set TMPDIR to a folder with more room."
+                    f"{folder} is nearly full after {spool.rows:,} rows of the dataset. If it "
+                    "never ends, add take(count). Otherwise set TMPDIR to a folder with more room."
                 )
             spool.append(frame)
-            rows += len(frame)
         return spool
 
 

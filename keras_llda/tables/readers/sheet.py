@@ -1,130 +1,141 @@
-"""Reads the cells of one worksheet, and finds those that do not hold what was typed."""
+"""Reads the cells of one sheet, and finds those that do not hold what was typed.
+
+calamine passes over a formula without a result, knows no number formats, rounds long integers and
+takes a day before 1900 for a time. So in .xlsx these are looked up in the XML.
+"""
 
 import datetime
+import io
 import re
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from openpyxl.cell.read_only import ReadOnlyCell
-from openpyxl.utils import column_index_from_string, get_column_letter, range_boundaries
-from openpyxl.worksheet._read_only import ReadOnlyWorksheet
-from openpyxl.xml.constants import SHEET_MAIN_NS
+import python_calamine as calamine
+from openpyxl.utils import coordinate_to_tuple
 
 from keras_llda.common.errors import InputError
-from keras_llda.tables import excel
 
-MOST_CELLS = 50_000_000
+Row = dict[int, object]  # The cells that are not empty, by their column from 1.
 
-_ROW, _MERGE, _FORMULA, _VALUE, _TEXT = (
-    f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("row", "mergeCell", "f", "v", "is")
-)
 _ZERO_PADDED = re.compile(r"(00+)(;.*)?")
-
-Place = tuple[int, int]  # The row and the column, from 1.
+_DOUBTFUL = re.compile(rb"[<:](?:f[ />]|v>-|v>\d{16})")  # a formula, a minus or a long number
 
 
 class Suspect(NamedTuple):
-    """Stands in for the value of a cell that cannot be taken as it is."""
+    """Stands in for a cell that cannot be taken as it is."""
 
-    kind: str  # "error", "formula" or "digits"
-    value: object
+    kind: str  # "error", "formula", "early" or "digits"
+    value: object = None
 
 
 class Sheet:
-    """A worksheet that openpyxl has opened to stream.
+    def __init__(
+        self,
+        book: calamine.CalamineWorkbook,
+        name: str,
+        archive: zipfile.ZipFile | None,
+        path: Path,
+    ) -> None:
+        self._book, self._name, self._archive = book, name, archive
+        self.where = f"{path}, sheet {name!r}"
+        self.merged: list[tuple[tuple[int, int], tuple[int, int]]] = []  # Corners, from 0.
 
-    Args:
-        where: What messages call it.
-        is_stale: Whether the workbook asks to have its formulas computed when it is opened.
-    """
+    def rows(self) -> dict[int, Row]:
+        """The rows that are not empty, by their number from 1."""
+        rows = dict(self.stored_rows())
+        if self._archive and "xl/workbook.xml" in self._archive.namelist():
+            _correct(rows, self._archive, self._name)
+        # Downwards only: a text that spans two columns is no label in the second.
+        for (top, left), (bottom, _) in self.merged:
+            for number in filter(rows.get, range(top + 2, bottom + 2)):
+                rows[number][left + 1] = rows.get(top + 1, {}).get(left + 1)
+        return dict(sorted(rows.items()))
 
-    def __init__(self, worksheet: ReadOnlyWorksheet, where: str, is_stale: bool) -> None:
-        self._worksheet, self.where, self._is_stale = worksheet, where, is_stale
-        self.merged: dict[Place, int] = {}  # The last row of the merged cells that start there.
-        self._uncomputed: set[Place] = set()
-        self._height = self._width = 0
-        self._scan()
-
-    def rows(self) -> Iterator[tuple[int, list[object]]]:
-        """Yields the rows that are not empty, with their numbers. A gap is None."""
-        if not self._height:
-            return
-        above: dict[int, tuple[int, object]] = {}  # By column, a merged cell's last row and value.
-        cells = self._worksheet.iter_rows(max_row=self._height, max_col=self._width)
-        for number, row in enumerate(cells, start=1):
-            values = [
-                Suspect("formula", None) if (number, column) in self._uncomputed else _value(cell)
-                for column, cell in enumerate(row, start=1)
-            ]
-            if not any(map(is_filled, values)):
-                continue
-            # Downwards only: a text that spans two columns is no label in the second.
-            for i in range(self._width if self.merged else 0):
-                if (number, i + 1) in self.merged:
-                    above[i] = self.merged[number, i + 1], values[i]
-                elif i in above and number <= above[i][0]:
-                    values[i] = above[i][1]
-            yield number, values
-
-    def _scan(self) -> None:
-        """A streaming openpyxl hides merges and missing results, and trusts the declared size."""
-        number = 0
-        with self._worksheet._get_source() as source:
-            for _, element in ElementTree.iterparse(source):
-                if element.tag == _ROW:
-                    above, number = number, int(float(element.get("r", number + 1)))
-                    if number <= above:  # openpyxl would pass over it.
-                        raise ValueError(f"row {number} follows row {above}")
-                    self._scan_row(element, number)
-                    element.clear()
-                elif element.tag == _MERGE:
-                    left, top, _, bottom = range_boundaries(element.attrib["ref"])
-                    if top != bottom:
-                        self.merged[top, left] = bottom
-
-    def _scan_row(self, row: ElementTree.Element, number: int) -> None:
-        column = 0
-        for cell in row:
-            name = cell.get("r")
-            column = column_index_from_string(name.rstrip("0123456789")) if name else column + 1
-            value, is_formula = cell.findtext(_VALUE), cell.find(_FORMULA) is not None
-            if is_formula or value or cell.find(_TEXT) is not None:
-                self._height, self._width = max(self._height, number), max(self._width, column)
-            # Programs that cannot compute a formula leave no result, or a 0.
-            is_missing = not value and cell.get("t") not in ("str", "inlineStr")
-            if is_formula and (is_missing or (value == "0" and self._is_stale)):
-                self._uncomputed.add((number, column))
-        if self._height > excel.MOST_ROWS or self._height * self._width > MOST_CELLS:
+    def stored_rows(self) -> Iterator[tuple[int, Row]]:
+        try:
+            sheet = self._book.get_sheet_by_name(self._name, load_merged_cells=True)
+        except calamine.CalamineError as error:
+            if "Cell limit" not in str(error):
+                raise
             raise InputError(
-                f"{self.where} reaches to {cell_name((self._height, self._width))}, and the limit "
-                f"is {MOST_CELLS:,} cells in {excel.MOST_ROWS:,} rows. Clear any stray cells far "
-                "from the table, or save it as CSV."
-            )
-
-
-def cell_name(place: Place) -> str:
-    return f"{get_column_letter(place[1])}{place[0]}"
+                f"{self.where} spans over 100 million cells. Clear any stray cells far from the "
+                "table, or save it as CSV."
+            ) from error
+        self.merged = sheet.merged_cell_ranges
+        first = (sheet.start or (0, 0))[1] + 1
+        rows: Iterator[list] = sheet.iter_rows(preserve_errors=True)
+        for number, cells in enumerate(rows, start=1):
+            if cells.count("") < len(cells) and any(map(is_filled, cells)):
+                yield number, {i: _value(cell) for i, cell in enumerate(cells, first) if cell != ""}
 
 
 def is_filled(value: object) -> bool:
     return bool(value.strip()) if isinstance(value, str) else value is not None
 
 
-def _value(cell: ReadOnlyCell) -> object:
-    value = cell.value
-    if isinstance(value, str):
-        return Suspect("error", value) if cell.data_type == "e" else excel.unescaped(value)
-    if isinstance(value, datetime.datetime):
-        is_day = value.time() == datetime.time() and "h" not in cell.number_format.lower()
-        return value.date() if is_day else value
-    if type(value) not in (int, float) or value % 1 != 0:
-        return value
-    whole = int(value)
-    if abs(whole) >= 10**excel.DIGITS:
-        # Some programs store every digit. Otherwise it is a float, or it ends in zeros.
-        if isinstance(value, float) or not str(abs(whole))[excel.DIGITS :].strip("0"):
-            return Suspect("digits", value)
-    elif whole >= 0 and (zeros := _ZERO_PADDED.fullmatch(cell.number_format)):
-        return str(whole).zfill(len(zeros[1]))
-    return whole
+def texts_of(rows: Collection[Row]) -> list[list[str]]:
+    """The rows as CSV would have them, without the columns that are empty in all."""
+    columns = sorted(set().union(*rows))
+    return [[text_of(row.get(column)) for column in columns] for row in rows]
+
+
+def text_of(cell: object) -> str:
+    value = cell.value if isinstance(cell, Suspect) else cell
+    return "" if value is None else str(value)
+
+
+def _value(cell: object) -> object:
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell) if abs(cell) < 10**15 else Suspect("digits", cell)
+    return Suspect("error", cell.value) if isinstance(cell, calamine.CellError) else cell
+
+
+def _correct(rows: dict[int, Row], archive: zipfile.ZipFile, name: str) -> None:
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    is_stale = any(e.get("fullCalcOnLoad") in ("1", "true") for e in book.iterfind("{*}calcPr"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.get("Id"): link.attrib["Target"] for link in links}
+    (entry,) = (sheet for sheet in book.iterfind(".//{*}sheet") if sheet.get("name") == name)
+    (target,) = (targets[value] for key, value in entry.items() if key.endswith("}id"))
+    xml = archive.read("xl/" + target.removeprefix("/").removeprefix("xl/"))
+    widths = _padded_widths(archive)
+    if not widths and not _DOUBTFUL.search(xml):
+        return  # Most sheets need no second reading, which is the slower.
+    for number, column, cell in _cells(xml):
+        stored, value = cell.findtext("{*}v") or "", rows.get(number, {}).get(column)
+        # Programs that cannot compute a formula leave no result, or a 0.
+        is_missing = not stored and cell.get("t") not in ("str", "inlineStr")
+        if (is_missing or (stored == "0" and is_stale)) and cell.find("{*}f") is not None:
+            rows.setdefault(number, {})[column] = Suspect("formula")
+        elif stored.startswith("-") and isinstance(value, datetime.time):
+            rows[number][column] = Suspect("early")
+        elif isinstance(value, Suspect) and re.fullmatch(r"-?\d{15,}[1-9]0*", stored):
+            rows[number][column] = int(stored)  # Unlike Excel, some programs store every digit.
+        elif type(value) is int and value >= 0 and (width := widths.get(cell.get("s", "0"))):
+            rows[number][column] = str(value).zfill(width)
+
+
+def _padded_widths(archive: zipfile.ZipFile) -> dict[str, int]:
+    """The number of zeros in each style whose format is like `000`."""
+    if "xl/styles.xml" not in archive.namelist():
+        return {}
+    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    formats = styles.iterfind("{*}numFmts/*")
+    zeros = {f.get("numFmtId"): _ZERO_PADDED.fullmatch(f.get("formatCode", "")) for f in formats}
+    matches = (zeros.get(style.get("numFmtId")) for style in styles.iterfind("{*}cellXfs/*"))
+    return {str(i): len(match[1]) for i, match in enumerate(matches) if match}
+
+
+def _cells(xml: bytes) -> Iterator[tuple[int, int, ElementTree.Element]]:
+    number = 0
+    for _, row in ElementTree.iterparse(io.BytesIO(xml)):
+        if row.tag.endswith("}row"):
+            number, column = int(float(row.get("r", number + 1))), 0
+            for cell in row:
+                name = cell.get("r")
+                number, column = coordinate_to_tuple(name) if name else (number, column + 1)
+                yield number, column, cell
+            row.clear()

@@ -1,16 +1,16 @@
 """Writes CSV and TSV that are safe to open in a spreadsheet.
 
-Arrow's writer quotes every text or none, and that of pandas goes cell by cell.
+The text `a;=1` needs quotes, or a spreadsheet that splits at `;` finds a formula. The writers of
+Arrow and DuckDB would quote it only with its whole column, so Arrow's functions make the lines.
 """
 
-from collections.abc import Iterable
+import itertools
 from typing import IO
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from keras_llda.tables.names import with_occurrence
 from keras_llda.tables.spool import Spool
 from keras_llda.tables.writers.formulas import escape_formulas
 from keras_llda.tables.writers.json_lines import as_text
@@ -18,21 +18,12 @@ from keras_llda.tables.writers.json_lines import as_text
 _TEXT = pa.large_string()
 
 
-def write_delimited(
-    frames: Iterable[pd.DataFrame], stream: IO[bytes], spool: Spool, separator: str
-) -> None:
-    places: dict[tuple[str, int], str] = {}
-    for frame in frames:
-        names = [places.setdefault(key, str(len(places))) for key in with_occurrence(frame.columns)]
-        spool.append(pa.table([_fields(cells, separator) for _, cells in frame.items()], names))
-    if not places:
-        return
-    header = [_fields(pd.Series([name], dtype=object), separator) for name, _ in places]
-    stream.write(_lines(header, separator))
-    for table in filter(len, spool):
-        present, gaps = set(table.column_names), pa.nulls(len(table), _TEXT)
-        columns = [table[place] if place in present else gaps for place in places.values()]
-        stream.write(_lines(columns, separator))
+def write_delimited(spool: Spool, stream: IO[bytes], separator: str) -> None:
+    header = pd.DataFrame([spool.names], dtype=object)
+    for frame in itertools.chain([header], spool):
+        if not frame.empty:
+            columns = [_fields(cells, separator) for _, cells in frame.items()]
+            stream.write(_lines(columns, separator))
 
 
 def _lines(columns: list[pa.Array], separator: str) -> pa.Buffer:

@@ -1,59 +1,63 @@
 """Writes an Excel workbook of one sheet, in which every text stays a text."""
 
 import datetime
-from collections.abc import Iterable
+import functools
+import re
+from collections.abc import Callable, Iterator
 from typing import IO
 
 import numpy as np
-import openpyxl
 import pandas as pd
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.worksheet._write_only import WriteOnlyWorksheet
 
 from keras_llda.common.errors import InputError
-from keras_llda.tables import excel
-from keras_llda.tables.names import with_occurrence
 from keras_llda.tables.spool import Spool
 from keras_llda.tables.writers.json_lines import as_text, plain
 
-_ADVICE = "Write .csv or .parquet instead."
+MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384
+_LONGEST_TEXT = 32_767  # In UTF-16 units, so an emoji counts twice.
+_DIGITS = 15  # Of a number. Excel turns any further ones into zeros.
 _FIRST_DAY = (1900, 3)  # Excel has no days before 1900, and counts a 29 February in that year.
 _LONG_NUMBER = 10**11  # From here on, Excel would show 1E+11.
+# XML would read "\r" as "\n". An underscore is escaped where it would start an escape.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_ADVICE = "Write .csv or .parquet instead."
 
 
-def write_excel(frames: Iterable[pd.DataFrame], stream: IO[bytes], spool: Spool) -> None:
-    """The rows wait in `spool` until all are known to fit, and the header covers them all."""
-    places: dict[tuple[str, int], int] = {}
-    above = 0
-    for frame in frames:
-        own = [places.setdefault(key, len(places)) for key in with_occurrence(frame.columns)]
-        if above + len(frame) >= excel.MOST_ROWS or len(places) > excel.MOST_COLUMNS:
-            too_many = "columns" if len(places) > excel.MOST_COLUMNS else "rows"
-            raise InputError(
-                f"There are too many {too_many} for Excel, whose sheets hold "
-                f"{excel.MOST_COLUMNS:,} columns and {excel.MOST_ROWS - 1:,} rows of data. "
-                + _ADVICE
-            )
-        columns = (_values(cells, above) for _, cells in frame.items())
-        spool.append((dict(zip(own, columns, strict=True)), len(frame)))
-        above += len(frame)
-    header = [_text(name, "A column's name") for name, _ in places]
+def check_size(spool: Spool) -> None:
+    if spool.rows >= MOST_ROWS or len(spool.names) > MOST_COLUMNS:
+        raise InputError(
+            f"There are too many {'rows' if spool.rows >= MOST_ROWS else 'columns'} for Excel, "
+            f"whose sheets hold {MOST_COLUMNS:,} columns and {MOST_ROWS - 1:,} rows of data. "
+            + _ADVICE
+        )
 
+
+def write_excel(spool: Spool, stream: IO[bytes]) -> None:
+    import openpyxl  # It is slow to import.
+
+    for _ in _rows(spool):  # Refuses a text that is too long before the slow part.
+        pass
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("Topics")
     sheet.freeze_panes = "A2"
-    sheet.append([_cell(sheet, name) for name in header])
-    for stored, length in spool:
-        gaps = [None] * length
-        for row in zip(*(stored.get(place, gaps) for place in places.values()), strict=True):
-            sheet.append([_cell(sheet, value) for value in row])
+    new_cell = functools.partial(openpyxl.cell.WriteOnlyCell, sheet)
+    for row in _rows(spool):
+        sheet.append([_cell(new_cell, value) for value in row])
     book.save(stream)
+
+
+def _rows(spool: Spool) -> Iterator[tuple]:
+    yield tuple(_text(name, "A column's name") for name in spool.names)
+    above = 0
+    for frame in spool:
+        yield from zip(*(_values(cells, above) for _, cells in frame.items()), strict=True)
+        above += len(frame)
 
 
 def _values(cells: pd.Series, above: int) -> list[object]:
     if cells.dtype == np.float32:  # Its shortest digits: 0.9, and not 0.899999976.
         cells = pd.Series(cells.to_numpy().astype(str).astype(float), name=cells.name)
-    elif cells.dtype.kind in "iu" and (cells.abs() >= 10**excel.DIGITS).any():
+    elif cells.dtype.kind in "iu" and (cells.abs() >= 10**_DIGITS).any():
         cells = cells.astype("string")  # All of them, so that the ids sort and match alike.
     column = f"of column {cells.name!r}"
     values = enumerate(map(_value, cells.tolist()), start=above + 1)
@@ -67,32 +71,33 @@ def _value(cell: object) -> object:
         if (cell.year, cell.month) >= _FIRST_DAY and not (finer or getattr(cell, "tzinfo", None)):
             return cell
     value = plain(cell)
-    is_short = isinstance(value, int) and abs(value) < 10**excel.DIGITS
+    is_short = isinstance(value, int) and abs(value) < 10**_DIGITS
     return value if is_short or isinstance(value, float) else as_text(value)
 
 
 def _text(text: str, where: str) -> str | None:
-    text = excel.escaped(text)  # Before it is measured, as openpyxl would cut it silently.
-    if (length := len(text.encode("utf-16-le")) // 2) > excel.LONGEST_TEXT:
+    # Escaped before it is measured, as openpyxl would cut it silently.
+    text = _UNSAFE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+    if (length := len(text.encode("utf-16-le")) // 2) > _LONGEST_TEXT:
         raise InputError(
             f"{where} takes {length:,} characters, and a cell in Excel holds "
-            f"{excel.LONGEST_TEXT:,}. {_ADVICE}"
+            f"{_LONGEST_TEXT:,}. {_ADVICE}"
         )
     return text or None
 
 
-def _cell(sheet: WriteOnlyWorksheet, value: object) -> object:
+def _cell(new_cell: Callable, value: object) -> object:
     if isinstance(value, str) and value[0] in "=+-@#":
-        cell = WriteOnlyCell(sheet, value)
+        cell = new_cell(value)
         # openpyxl takes it for a formula or an error, and so would Excel once the cell is edited.
         cell.data_type, cell.quotePrefix = "s", True
         return cell
     if isinstance(value, int) and abs(value) >= _LONG_NUMBER:
-        cell = WriteOnlyCell(sheet, value)
+        cell = new_cell(value)
         cell.number_format = "0"
         return cell
     if isinstance(value, float) and float(f"{value:.16g}") != value:
-        cell = WriteOnlyCell(sheet, repr(value))  # openpyxl would drop the 17th digit.
+        cell = new_cell(repr(value))  # openpyxl would drop the 17th digit.
         cell.data_type = "n"
         return cell
     return value

@@ -4,17 +4,18 @@ import base64
 import decimal
 import json
 import math
-from collections.abc import Iterable
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
+from keras_llda.tables.spool import Spool
 
-def write_json_lines(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
-    # DataFrame.to_json would round floats to 15 digits at best.
+
+def write_json_lines(spool: Spool, stream: IO[bytes]) -> None:
+    # DataFrame.to_json would round floats, and DuckDB takes no column of mixed types.
     encode = json.JSONEncoder(ensure_ascii=False).encode
-    for frame in frames:
+    for frame in spool:
         names = list(frame.columns)
         columns = [map(plain, cells.tolist()) for _, cells in frame.items()]
         rows = (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))

@@ -1,9 +1,10 @@
-"""Writes Parquet, giving each column the one type that holds its cells from all frames."""
+"""Writes Parquet, giving each column the one type that holds its cells from all frames.
 
-import contextlib
+Arrow writes it, since it refuses a cast that would round, where DuckDB's union by name rounds.
+"""
+
 import datetime
 import itertools
-from collections.abc import Iterable
 from typing import IO
 
 import numpy as np
@@ -16,83 +17,60 @@ from keras_llda.tables.chunking import regrouped
 from keras_llda.tables.spool import Spool
 from keras_llda.tables.writers.json_lines import as_text
 
-_TEXT = pa.large_string()
-_CONVERSION_ERRORS = (pa.ArrowException, OverflowError, TypeError)
 
-
-class _Column:
-    """What the frames have shown of one column."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.types: dict[pa.DataType, bool] = {}  # Whether a piece of that type had a value.
-        self.values = 0
-        self.is_text = False
-
-    def add(self, cells: pd.Series) -> pa.Array:
-        try:
-            array = _exact_array(cells)
-        except _CONVERSION_ERRORS:
-            array, self.is_text = pa.array(map(as_text, cells), _TEXT), True
-        values = len(array) - array.null_count
-        self.types[array.type] = self.types.get(array.type, False) or values > 0
-        self.values += values
-        return array
-
-    def choose_field(self, spool: Spool) -> pa.Field:
-        """The type that holds the cells of all frames, or else text."""
-        types = [kind for kind, has_values in self.types.items() if has_values]
-        types = types or list(self.types)[:1]
-        if not self.is_text:
-            with contextlib.suppress(*_CONVERSION_ERRORS):
-                field = pa.field(self.name, _common_type(types))
-                pq.ParquetWriter(pa.MockOutputStream(), pa.schema([field])).close()
-                for table in spool if len(types) > 1 else ():
-                    self.cells(table, field.type)  # Arrow refuses a cast that would round.
-                return field
-        self.is_text = True
-        notify(f"Column {self.name!r} fits no single Parquet type, so it is written as text.")
-        return pa.field(self.name, _TEXT)
-
-    def cells(self, table: pa.Table, kind: pa.DataType) -> pa.Array:
-        if self.name not in table.column_names or table[self.name].null_count == len(table):
-            return pa.nulls(len(table), kind)
-        cells = table[self.name]
-        if self.is_text and cells.type != _TEXT:
-            return pa.array(map(as_text, cells.to_pylist()), _TEXT)
-        return cells.cast(kind)
-
-
-def write_parquet(frames: Iterable[pd.DataFrame], stream: IO[bytes], spool: Spool) -> None:
-    columns: dict[str, _Column] = {}
-    rows = 0
-    for frame in frames:
-        arrays = [columns.setdefault(name, _Column(name)).add(frame[name]) for name in frame]
-        spool.append(pa.table(arrays, list(frame.columns)))
-        rows += len(frame)
-    fields = [column.choose_field(spool) for column in columns.values()]
-
+def write_parquet(spool: Spool, stream: IO[bytes]) -> None:
+    columns = [_Column(name) for name in spool.names]
+    # The second pass checks the early frames against the types that later ones brought.
+    for frame in itertools.chain(spool, spool):
+        for column in columns:
+            column.widen(frame[column.name])
     # Without this note, pandas would read integers with gaps as floats.
-    nullable = {
-        field.name: pa.array([], field.type).to_pandas().convert_dtypes()
-        for field in fields
-        if columns[field.name].values < rows
-        and (pa.types.is_integer(field.type) or pa.types.is_boolean(field.type))
-    }
-    note = pa.Schema.from_pandas(pd.DataFrame(nullable), preserve_index=False).metadata
-    schema = pa.schema(fields, note if nullable else None)
-    tables = (
-        pa.table([columns[field.name].cells(table, field.type) for field in fields], schema=schema)
-        for table in spool
-    )
+    nullable = pa.schema({c.name: c.type for c in columns if c.has_gaps and c.is_whole})
+    example = nullable.empty_table().to_pandas().convert_dtypes()
+    note = pa.Schema.from_pandas(example, preserve_index=False).metadata if nullable else None
+    schema = pa.schema({column.name: column.type for column in columns}, note)
+    tables = (pa.table([c.cast(frame[c.name]) for c in columns], schema=schema) for frame in spool)
     with pq.ParquetWriter(stream, schema) as writer:
         for table in regrouped(tables):
             writer.write_table(table)
 
 
+class _Column:
+    """The type that holds a column's cells so far, or else text."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.type = name, pa.null()
+        self.has_gaps = self._has_values = self._is_mixed = False
+
+    @property
+    def is_whole(self) -> bool:
+        return pa.types.is_integer(self.type) or pa.types.is_boolean(self.type)
+
+    def widen(self, cells: pd.Series) -> None:
+        if self._is_mixed:
+            return
+        try:
+            array = _exact_array(cells)
+            has_values = array.null_count < len(array)
+            if not self._has_values:
+                self.type = array.type
+            elif has_values and array.type != self.type:
+                self.type = _common_type([self.type, array.type])
+                array.cast(self.type)
+            pq.ParquetWriter(pa.MockOutputStream(), pa.schema({"cells": self.type})).close()
+            self._has_values |= has_values
+            self.has_gaps |= array.null_count > 0
+        except (pa.ArrowException, OverflowError, TypeError):
+            self.type, self._is_mixed = pa.large_string(), True
+            notify(f"Column {self.name!r} fits no single Parquet type, so it is written as text.")
+
+    def cast(self, cells: pd.Series) -> pa.Array:
+        array = pa.array(map(as_text, cells), self.type) if self._is_mixed else _exact_array(cells)
+        is_empty = array.null_count == len(array)
+        return pa.nulls(len(array), self.type) if is_empty else array.cast(self.type)
+
+
 def _common_type(types: list[pa.DataType]) -> pa.DataType:
-    if len(types) == 1:
-        return types[0]
     types = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in types]
     schemas = [pa.schema({"cells": kind}) for kind in types]
     common = pa.unify_schemas(schemas, promote_options="permissive").types[0]
@@ -104,10 +82,9 @@ def _common_type(types: list[pa.DataType]) -> pa.DataType:
 def _exact_array(cells: pd.Series) -> pa.Array:
     if pd.api.types.infer_dtype(cells) in ("datetime", "timedelta"):
         cells = cells.infer_objects()  # Arrow keeps nanoseconds only from a column of one type.
-    array = pa.array(cells)
     if cells.dtype == object and _would_change(cells.dropna().tolist()):
         raise TypeError("Arrow changes some values to fit the first, without an error.")
-    return array
+    return pa.array(cells)
 
 
 def _would_change(cells: list) -> bool:
@@ -117,11 +94,9 @@ def _would_change(cells: list) -> bool:
         return False
     if dict in types:
         records = [cell for cell in cells if isinstance(cell, dict)]
-        keys = set().union(*records)
-        return any(_would_change([record.get(key) for record in records]) for key in keys)
+        return any(_would_change([r.get(key) for r in records]) for key in set().union(*records))
     if types & {list, tuple, np.ndarray}:
-        lists = (cell for cell in cells if isinstance(cell, list | tuple))
-        return _would_change(list(itertools.chain.from_iterable(lists)))
+        return _would_change([x for cell in cells if isinstance(cell, list | tuple) for x in cell])
     values = [cell for cell in cells if pd.isna(cell) is not True]
     if any(getattr(v, "nanosecond", 0) or getattr(v, "nanoseconds", 0) for v in values):
         return True
