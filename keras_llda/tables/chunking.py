@@ -19,7 +19,7 @@ class Reader(Protocol):
         """The column names, or None for an empty file. It may stop once it has seen `wanted`."""
 
     def frames(self, only: list[str] | None) -> Iterator[pd.DataFrame]:
-        """The rows in chunks, whose lengths do not depend on `only`.
+        """The rows in chunks. The rows and their order do not depend on `only`.
 
         `only` holds the exact names of the columns that are needed. Others may come too.
         """

@@ -9,7 +9,7 @@ import pandas as pd
 
 from keras_llda.common.errors import InputError, MissingColumnError
 from keras_llda.tables.chunking import Reader
-from keras_llda.tables.formats import SEPARATORS, format_of, open_bytes, reading, stem_of
+from keras_llda.tables.formats import SEPARATORS, format_of, stem_of
 from keras_llda.tables.names import loose, match_name, no_column
 from keras_llda.tables.options import Options
 from keras_llda.tables.readers.delimited import DelimitedReader
@@ -92,9 +92,6 @@ class Shard:
         for file, _ in self.vectors.values():
             file.stamp.check()
 
-    def is_blank(self) -> bool:
-        return False
-
     def _new_keys(self, stored: list[str]) -> dict[str, str | None]:
         taken = set(map(loose, stored))
         return {key: value for key, value in self._keys.items() if loose(key) not in taken}
@@ -112,7 +109,7 @@ class FileShard(Shard):
         if not self._stamp.size:
             reader = None
         elif self.kind in SEPARATORS:
-            reader = DelimitedReader(path, options.wanted, options.encoding, options.separator)
+            reader = DelimitedReader(path, options)
         elif self.kind == "JSON Lines":
             reader = JsonLinesReader(path, options.encoding)
         elif self.kind == "Excel":
@@ -132,7 +129,3 @@ class FileShard(Shard):
     def check_unchanged(self) -> None:
         super().check_unchanged()
         self._stamp.check()
-
-    def is_blank(self) -> bool:
-        with reading(self.path), open_bytes(self.path, "rb") as stream:
-            return not stream.read(2**20).strip()

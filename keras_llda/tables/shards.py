@@ -207,10 +207,8 @@ class Shards:
         problem = f"{first.path} has no rows."
         if len(self._shards) > 1:
             problem = f"The {len(self._shards)} files, from {first.path} on, have no rows."
-        elif first.is_blank():
-            return InputError(f"{first.path} is empty. Give a file with at least one row of data.")
-        if not self.files:
-            return InputError(problem)
-        if first.kind in (*SEPARATORS, "Excel"):
+        elif self.files and not any(self.sizes):
+            problem = f"{first.path} is empty."
+        elif first.names([]) and first.kind in (*SEPARATORS, "Excel"):
             problem += " The first row is taken for the column names."
-        return InputError(f"{problem} Give a file with at least one row of data.")
+        return InputError(f"{problem} Give a table with at least one row of data.")

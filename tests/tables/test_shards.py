@@ -22,6 +22,7 @@ from hypothesis import strategies as st
 from keras_llda.common.errors import InputError, TopicWarning
 from keras_llda.tables import chunking
 from keras_llda.tables.readers import delimited
+from keras_llda.tables.readers import text as text_files
 from keras_llda.tables.shards import Shards
 from keras_llda.tables.writing import check_writable, write_tables
 from tests.table_files import read_table, write_table
@@ -220,9 +221,10 @@ def test_chunks_are_bounded_and_the_same_on_every_pass(extension):
     assert [text for chunk in whole for text in chunk.frame["text"]] == texts
     assert max(len(chunk.frame) for chunk in whole) == 16
     assert max(chunk.frame["text"].str.len().sum() for chunk in whole) <= 4000
+    assert [cells(chunk.frame) for chunk in first] == [cells(chunk.frame) for chunk in again]
+    assert [name for chunk in first for name in chunk.frame["id"]] == [f"d{i}" for i in range(100)]
     for chunk in first + whole:
         assert (chunk.path, chunk.frame["id"][0]) == (path, f"d{chunk.first_row}")
-    assert [cells(chunk.frame) for chunk in first] == [cells(chunk.frame) for chunk in again]
 
 
 def test_a_large_row_group_is_not_loaded_whole():
@@ -300,10 +302,10 @@ def test_tensorflow_waits_for_the_first_chunk():
 def test_an_endless_cell_is_refused_early(monkeypatch):
     save("a.csv", 'id,text\n1,a\n2,"b\n' + "3,c\n" * 100)
     with monkeypatch.context() as patch:
-        patch.setattr(delimited, "LONGEST_CELL", 50)
+        patch.setattr(text_files, "LONGEST_ROW", 50)
         with pytest.raises(InputError, match=r"line 3: .* within 50 characters"):
             read_table("a.csv")
-    csv.field_size_limit(delimited.LONGEST_CELL)
+    csv.field_size_limit(text_files.LONGEST_ROW)
 
 
 def outcome(path):
@@ -342,17 +344,11 @@ def test_cells_survive_any_boundary(rows, encoding, most_rows, size):
 def test_untidy_files_read_alike_whole_and_in_pieces(name, mark, header, data, size):
     parts = st.sampled_from([*'a é",\n\r\x1c\ufeff', "\r\n", '""', "1,a\n", '1,"a\nb"\n', '\n1,"'])
     save(name, (header + "".join(data.draw(st.lists(parts, max_size=12)))).replace(",", mark))
-    with mock.patch.object(delimited._Parser, "_parse_plain", return_value=None):
+    with mock.patch.object(delimited.DelimitedReader, "_parse_plain", return_value=None):
         expected = outcome(name)
     assert outcome(name) == expected
     with limits(2, size):
         assert outcome(name) == expected
-
-
-def test_a_row_of_units_is_noticed_across_pieces():
-    save("a.csv", "weight,text\nkg,\n3,a\n4,b\n")
-    with limits(rows=1), pytest.warns(TopicWarning, match="row of units"):
-        assert len(read_table("a.csv", ["text"])) == 3
 
 
 def test_a_tsv_cell_may_close_at_the_start_of_a_block():

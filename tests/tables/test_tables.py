@@ -111,14 +111,6 @@ def test_short_rows_are_padded_with_a_notice(read):
         assert read("id,text\n1,a\n2\n") == {"id": ["1", "2"], "text": ["a", ""]}
 
 
-def test_units_and_totals_are_kept_with_a_notice(read):
-    with pytest.warns(TopicWarning, match="below the header.*row of units"):
-        assert read("text,mass\n,kg\na,1.5\n", columns=["text"])["text"] == ["", "a"]
-    with pytest.warns(TopicWarning, match="last row.*row of totals"):
-        assert read("text,mass\na,1.5\nTotal:,1.5\n")["text"] == ["a", "Total:"]
-    assert read("text,mass\na,n/a\nb,1\ntotal,unknown\n", columns=["text"])["mass"][1] == "1"
-
-
 def test_a_code_fence_is_no_title(read):
     with pytest.raises(InputError, match=r"line 3.*code fence"):
         read("Here it is:\n\n```\nid,text\n1,a\n```\n", columns=["text"])

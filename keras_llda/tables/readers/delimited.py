@@ -1,9 +1,15 @@
-"""Reads CSV and TSV with every cell as typed, and checks the rows."""
+"""Reads CSV and TSV with every cell as typed, and checks the rows.
 
+Arrow parses each block that is well formed, and `csv` any other: Arrow joins rows at a stray quote,
+and can neither fill a short row nor name a line. DuckDB 2.0 is not used: even in its strict mode it
+can drop the rows after an unclosed quote without an error, and it reads `"a" "b"` as `a b`.
+"""
+
+import contextlib
 import csv
 import functools
-import io
-from collections.abc import Collection, Iterator, Sequence
+import itertools
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -13,195 +19,132 @@ import pyarrow.csv
 
 from keras_llda.common.errors import InputError, notify
 from keras_llda.tables.chunking import regrouped
-from keras_llda.tables.formats import SEPARATORS, format_of
-from keras_llda.tables.names import loose
-from keras_llda.tables.readers.layout import Layout, find_layout, trimmed
-from keras_llda.tables.readers.strays import note_totals, note_units, refuse_fence
-from keras_llda.tables.readers.text import count_lines, read_blocks
-
-# Without a limit, one unclosed quote would pull the rest of the file into memory.
-LONGEST_CELL = 100_000_000
+from keras_llda.tables.options import Options
+from keras_llda.tables.readers.layout import find_layout, quotes_enclose_cells, trimmed
+from keras_llda.tables.readers.text import TextFile, count_lines, lines_of, open_text
 
 
 class DelimitedReader:
-    """A CSV or TSV file. `columns` help to find its separator and its header row."""
-
-    def __init__(
-        self, path: Path, columns: Sequence[str], encoding: str | None, separator: str | None
-    ) -> None:
-        csv.field_size_limit(LONGEST_CELL)
-        self._path, self._wanted = path, set(map(loose, columns))
-        self._blocks = functools.partial(read_blocks, path, encoding)
-        default = SEPARATORS[format_of(path)]
-        self._layout = find_layout(self._blocks, path, columns, separator, default)
-        self._kept: dict[int, str] = {}
+    def __init__(self, path: Path, options: Options) -> None:
+        self._path, self._encoding = path, options.encoding
+        self._layout = find_layout(path, options)
+        self._kept = dict(enumerate(self._layout.header))
+        self._short_rows = self._first_short_line = 0
         self._was_read = False
-        if self._layout is None:
-            return
-
-        parser = _Parser(self._blocks(), self._layout, path)
-        parser.titles.report(path, "skipped {} row(s) above the header as a title")
         # A column with neither a name nor a cell is a spreadsheet's margin.
-        unused = {i for i, name in enumerate(parser.header) if not name.strip()}
-        tables = parser.tables()
-        while unused and (table := next(tables, None)) is not None:
-            unused = {i for i in unused if not pc.max(pc.binary_length(table[i])).as_py()}
-        self._kept = {i: name for i, name in enumerate(parser.header) if i not in unused}
+        unnamed = [i for i, name in self._kept.items() if not name.strip()]
+        margins, tables = unnamed, self._tables(unnamed)
+        while margins and (table := next(tables, None)) is not None:
+            margins = [i for i in margins if not pc.max(pc.binary_length(table[str(i)])).as_py()]
+        for place in margins:
+            del self._kept[place]
 
     def names(self, wanted: Collection[str]) -> list[str] | None:
         return list(self._kept.values()) or None
 
     def frames(self, only: list[str] | None) -> Iterator[pd.DataFrame]:
-        if self._layout is None:
+        asked = set(self._kept.values() if only is None else only)
+        kept = {i: name for i, name in self._kept.items() if name in asked}
+        self._short_rows = 0
+        for table in regrouped(self._tables(list(kept))):
+            yield table.select(range(len(kept))).to_pandas().set_axis(list(kept.values()), axis=1)
+        if self._short_rows and not self._was_read:
+            notify(
+                f"{self._path}, from line {self._first_short_line}: {self._short_rows} row(s) have "
+                "fewer fields than the header; the missing cells are left empty."
+            )
+        self._was_read = True
+
+    @functools.cached_property
+    def _has_quoting(self) -> bool:
+        width = len(self._layout.header)
+        is_tsv = self._layout.separator == "\t"
+        return not is_tsv or quotes_enclose_cells(self._path, self._encoding, width)
+
+    def _tables(self, places: list[int]) -> Iterator[pa.Table]:
+        """Yields the columns at `places`, and then a few that show which rows are not empty."""
+        if not self._layout.header:
             return
-        kept = {i: name for i, name in self._kept.items() if only is None or name in only}
-        parser = _Parser(self._blocks(), self._layout, self._path)
-        top: list[list[str]] = []
-        last: list[list[str]] = []
-        for table in regrouped(parser.tables()):
-            top += _rows_of(table.slice(0, 2 - len(top)))
-            last = _rows_of(table.slice(len(table) - 1))
-            yield table.select(list(kept)).to_pandas().set_axis(list(kept.values()), axis=1)
-        if not self._was_read:
-            self._was_read = True
-            parser.short.report(
-                self._path,
-                "{} row(s) have fewer fields than the header; the missing cells are left empty",
-            )
-            note_units(f"{self._path}, below the header", parser.header, top, self._wanted)
-            for row in last:
-                note_totals(f"{self._path}, last row", row)
+        places = list(dict.fromkeys([*places, *range(len(self._layout.header))[:3]]))
+        schema = pa.schema((str(i), pa.large_string()) for i in places)
+        with open_text(self._path, self._encoding) as file:
+            top = self._rows(file.lines(), file.line)
+            list(itertools.islice(top, self._layout.top_rows))
+            for block in file.blocks():
+                table = self._parse_plain(block, schema)
+                if table is None:
+                    rows = list(self._parse_checked(block, file))
+                    table = pa.table([[row[i] for row in rows] for i in places], schema=schema)
+                yield table
 
-
-def _rows_of(table: pa.Table) -> list[list[str]]:
-    return [list(row.values()) for row in table.to_pylist()]
-
-
-class _Tally:
-    """Counts the rows of one kind, for a notice that names the first."""
-
-    count = first_line = 0
-
-    def add(self, line: int) -> None:
-        self.count += 1
-        self.first_line = self.first_line or line
-
-    def report(self, path: Path, notice: str) -> None:
-        if self.count:
-            notify(f"{path}, from line {self.first_line}: {notice.format(self.count)}.")
-
-
-class _Parser:
-    """One pass over a file: reads down to the header at once, and the rest in `tables`.
-
-    Arrow is several times quicker than `csv`, but joins rows at a stray quote, and cannot name
-    a line. So it gets only the blocks that are plainly well formed.
-    """
-
-    def __init__(self, blocks: Iterator[str], layout: Layout, path: Path) -> None:
-        self._blocks, self._dialect, self._path = blocks, layout.dialect, path
-        self._rest = io.StringIO()
-        self._line = 1  # Where the next row starts.
-        self.titles, self.short = _Tally(), _Tally()
-        self.header: list[str] = []
-        if layout.has_hint:
-            next(self._lines())
-            self._line += 1
-        for position, (line, row) in enumerate(self._rows()):
-            refuse_fence(f"{path}, line {line}", "".join(row))
-            if position == layout.rows_above:
-                self.header, self._header_line = trimmed(row), line
-                break
-            if trimmed(row):
-                self.titles.add(line)
-        self._schema = pa.schema((str(i), pa.large_string()) for i in range(len(self.header)))
-
-    def tables(self) -> Iterator[pa.Table]:
-        while block := self._rest.read() or next(filter(None, self._blocks), ""):
-            table = self._parse_plain(block)
-            if table is None:
-                table = self._parse_checked(block)
-            else:
-                self._line += count_lines(block)
-            yield table
-
-    def _lines(self) -> Iterator[str]:
-        while True:
-            yield from iter(self._rest.readline, "")
-            if (block := next(self._blocks, None)) is None:
-                return
-            self._rest = io.StringIO(block, newline="")
-
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Yields each row with the line that it starts on."""
-        reader = csv.reader(self._lines(), strict=True, **self._dialect)
-        start = self._line
-        try:
-            for row in reader:
-                line = self._line
-                self._line = start + reader.line_num
-                yield line, row
-        except csv.Error as error:
-            within = f" within {LONGEST_CELL:,} characters" if "limit" in str(error) else ""
-            raise InputError(
-                f'{self._path}, line {self._line}: a cell opens with " and does not end with '
-                f'one{within}. Put the whole text in double quotes, and write each " inside it '
-                'as "".'
-            ) from error
-
-    def _parse_checked(self, block: str) -> pa.Table:
-        """The rows that start in the block. The last may run on into later blocks."""
-        self._rest = io.StringIO(block, newline="")
-        end = self._line + count_lines(block) + (block[-1] not in "\r\n")
-        width, rows = len(self.header), []
-        for line, row in self._rows():
-            if any(map(str.strip, row)) or len(row) == width == 1:
-                rows.append(row if len(row) == width else self._fitted(row, line))
-            if self._line >= end:
-                break
-        columns = list(zip(*rows, strict=True)) or [()] * width
-        return pa.table(columns, schema=self._schema)
-
-    def _fitted(self, row: list[str], line: int) -> list[str]:
-        width = len(self.header)
-        if len(row) < width:
-            self.short.add(line)
-        elif len(trimmed(row)) > width:
-            raise InputError(
-                f"{self._path}, line {line}: {len(trimmed(row))} fields, but the header on line "
-                f"{self._header_line} names {width}. Put texts that contain "
-                f"{self._dialect['delimiter']!r} in double quotes, name every column, remove any "
-                "title above the header, or give the right --separator."
-            )
-        return row[:width] + [""] * (width - len(row))
-
-    def _parse_plain(self, block: str) -> pa.Table | None:
-        """None unless every quoted cell is closed, and every row is as wide as the header."""
-        mark = self._dialect["delimiter"]
-        quotes = "quoting" not in self._dialect
-        if "skipinitialspace" in self._dialect or not mark.isascii() or not self.header:
+    def _parse_plain(self, block: str, schema: pa.Schema) -> pa.Table | None:
+        """None unless every quoted cell is closed, and every row is full and not empty."""
+        mark = self._layout.separator
+        if self._layout.is_spaced or not mark.isascii():
             return None
         data = f"\n{block}\n".encode()  # At the very start, Arrow would drop a U+FEFF.
-        if quotes and '"' in block:
-            ends = rf"\x{ord(mark):02x}\r\n"
-            cells = rf'^(?:(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*)?[{ends}])*$'
-            if not pc.match_substring_regex(pa.scalar(data, pa.large_binary()), cells).as_py():
-                return None
-        try:
+        quote = '"' in block and self._has_quoting and '"'
+        ends = rf"\x{ord(mark):02x}\r\n"
+        closed = rf'^(?:(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*)?[{ends}])*$'
+        if quote and not pc.match_substring_regex(pa.scalar(data), closed).as_py():
+            return None
+        names = list(map(str, range(len(self._layout.header))))
+        with contextlib.suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
                 pyarrow.csv.ReadOptions(
-                    column_names=self._schema.names, block_size=len(data), use_threads=False
+                    column_names=names, block_size=len(data), use_threads=False
                 ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=mark, quote_char=quotes and '"', newlines_in_values=True
+                pyarrow.csv.ParseOptions(delimiter=mark, quote_char=quote, newlines_in_values=True),
+                pyarrow.csv.ConvertOptions(
+                    column_types=schema, include_columns=schema.names, check_utf8=False
                 ),
-                pyarrow.csv.ConvertOptions(column_types=self._schema, check_utf8=False),
             )
-        except pa.ArrowInvalid:
-            return None
-        if table.num_columns == 1:
-            return table
-        blank = (pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)) for cells in table.columns)
-        is_blank = functools.reduce(pc.and_, blank)
-        return table.filter(pc.invert(is_blank)) if pc.any(is_blank).as_py() else table
+            blank = (
+                pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)) for cells in table.columns
+            )
+            if not pc.any(functools.reduce(pc.and_, blank)).as_py():
+                return table
+        return None
+
+    def _parse_checked(self, block: str, file: TextFile) -> Iterator[list[str]]:
+        """Yields the rows that start in the block. The last may run on into the file."""
+        lines, width = lines_of(block), len(self._layout.header)
+        first = file.line - count_lines(block)
+        for start, end, row in self._rows(itertools.chain(lines, file.lines()), first):
+            if len(row) > width and len(trimmed(row)) > width:
+                raise InputError(
+                    f"{self._path}, line {start}: {len(trimmed(row))} fields, but the header names "
+                    f"{width}. Put texts that contain {self._layout.separator!r} in double quotes, "
+                    "name every column, remove any title above the header, or give the right "
+                    "--separator."
+                )
+            if any(map(str.strip, row)) or len(row) == width == 1:
+                if len(row) < width:
+                    self._short_rows += 1
+                    self._first_short_line = self._first_short_line or start
+                yield row + [""] * (width - len(row))
+            if end >= first + len(lines):
+                return
+
+    def _rows(self, lines: Iterable[str], first: int) -> Iterator[tuple[int, int, list[str]]]:
+        """Yields each row after the number of its first line, and that of the next row's."""
+        reader = csv.reader(
+            lines,
+            strict=True,
+            delimiter=self._layout.separator,
+            skipinitialspace=self._layout.is_spaced,
+            quoting=csv.QUOTE_MINIMAL if self._has_quoting else csv.QUOTE_NONE,
+        )
+        start = first
+        try:
+            for row in reader:
+                yield start, first + reader.line_num, row
+                start = first + reader.line_num
+        except csv.Error as error:
+            limit = csv.field_size_limit()
+            within = f" within {limit:,} characters" if "limit" in str(error) else ""
+            raise InputError(
+                f'{self._path}, line {start}: a cell opens with " and does not end with one'
+                f'{within}. Put the whole text in double quotes, and write each " inside it as "".'
+            ) from error

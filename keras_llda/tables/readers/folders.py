@@ -14,7 +14,7 @@ from keras_llda.tables import chunking
 from keras_llda.tables.folder_files import IMAGES, TEXTS, absolute, list_files, printable
 from keras_llda.tables.names import loose
 from keras_llda.tables.readers.records import RecordReader, SizedRecord
-from keras_llda.tables.readers.text import read_blocks
+from keras_llda.tables.readers.text import open_text
 
 MOST_BYTES = 40_000_000  # Of one file, unpacked.
 
@@ -64,13 +64,17 @@ class TextFolderReader(RecordReader):
             path = self._root.joinpath(*parts)
             if not os.path.isfile(path):  # noqa: PTH113 (pathlib's raises without permission)
                 raise InputError(f"{path} is gone, or is a pipe or a broken link. Remove it.")
+            with open_text(path, self._encoding) as file:
+                text = file.read(MOST_BYTES, whole_lines=False)
+            if len(text) > MOST_BYTES:
+                raise InputError(f"{path} holds over {MOST_BYTES:,} bytes of text. Split it.")
             cells = {
-                "text": "".join(read_blocks(path, self._encoding, MOST_BYTES)),
+                "text": text,
                 "label": printable(parts[:1]),
                 "group_by": printable(parts[:-1] or parts),
             }
             row = {name: cells[role] for role, name in self.roles.items()}
-            yield {self._file_column: printable(parts), **row}, len(cells["text"])
+            yield {self._file_column: printable(parts), **row}, len(text)
 
 
 class ImageFolderReader:

@@ -4,75 +4,74 @@ import contextlib
 import csv
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from keras_llda.common.errors import InputError, notify
+from keras_llda.tables.formats import SEPARATORS, format_of
 from keras_llda.tables.names import loose
-from keras_llda.tables.readers.text import count_lines, lines_of
+from keras_llda.tables.options import Options
+from keras_llda.tables.readers import text
+from keras_llda.tables.readers.strays import refuse_fence
 
 SAMPLE_ROWS = 50
+_QUOTED_LINES = 1000  # of a TSV, which show how it uses quotes
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
-_QUOTED_TSV_CELL = re.compile(r'"(?<![^\t\r\n]")[^"]*+(?:""[^"]*+)*+(?:"(?![^\t\r\n])|\Z)')
+_QUOTED_TSV_CELL = re.compile(r'"(?<![^\t\r\n]")[^"]*+(?:""[^"]*+)*+"(?![^\t\r\n])')
 
 
 class Layout(NamedTuple):
-    dialect: dict[str, Any]  # Arguments of `csv.reader`.
-    rows_above: int  # Of the header, not counting Excel's `sep=` line.
-    has_hint: bool
+    header: list[str]  # Empty if the file is.
+    top_rows: int  # How many rows come before the data.
+    separator: str
+    is_spaced: bool  # Whether a space follows each separator.
 
 
-def find_layout(
-    blocks: Callable[[], Iterator[str]],
-    path: Path,
-    columns: Sequence[str],
-    separator: str | None,
-    default: str,
-) -> Layout | None:
-    """Returns None if there is no header. `columns` help to find it and the separator."""
-    if separator in ("tab", r"\t"):
-        separator = "\t"
+def find_layout(path: Path, options: Options) -> Layout:
+    """Reads only the top of the file. The wanted columns help to find separator and header."""
+    separator = "\t" if options.separator in ("tab", r"\t") else options.separator
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         raise InputError(
             f"--separator must be one character, such as ';', or 'tab'. Received: {separator!r}."
         )
-    lines = lines_of(blocks())
-    first = next(lines, "")
-    if hint := _EXCEL_HINT.match(first):
-        separator = separator or hint[1]
-    else:
-        lines = itertools.chain([first], lines)
-
-    wanted = set(map(loose, columns))
-    marks = separator or default + ",;\t|"
-    copies = itertools.tee(lines, len(marks))
-    samples = {mark: _sample(copy, mark) for mark, copy in zip(marks, copies, strict=True)}
-    separator = max(samples, key=lambda mark: _separator_score(samples[mark], wanted))
-    start = header_position(samples[separator], wanted)
-    header = trimmed(samples[separator][start])
-    if not header:
+    csv.field_size_limit(text.LONGEST_ROW)
+    wanted = set(map(loose, options.wanted))
+    with text.open_text(path, options.encoding) as file:
+        first = file.read(0)
+        if hint := _EXCEL_HINT.match(first):
+            separator, first = separator or hint[1], ""
+        marks = separator or SEPARATORS[format_of(path)] + ",;\t|"
+        *copies, lines = itertools.tee(itertools.chain([first], file.lines()), len(marks) + 1)
+        samples = {mark: _sample(copy, mark) for mark, copy in zip(marks, copies, strict=True)}
+        separator = max(samples, key=lambda mark: _separator_score(samples[mark], wanted))
+        rows = samples[separator]
+        start = header_position(rows, wanted)
+        header = trimmed(rows[start])
+        is_spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
+        if is_spaced:
+            header = trimmed(_sample(lines, separator, is_spaced)[start])
         # A file that is wrongly taken for empty would be skipped silently among other shards.
-        body = itertools.islice(lines_of(blocks()), bool(hint), None)
-        if any(line.strip().strip(marks + '" ') for line in body):
+        if not header and any(line.strip().strip(marks + '" ') for line in lines):
             raise InputError(
                 f"{path} has no header in its first {SAMPLE_ROWS} rows. Remove the empty rows "
                 'at its top, and close any " there.'
             )
-        return None
+    for line, row in enumerate(rows[: start + 1], start=1):
+        refuse_fence(f"{path}, line {line}", "".join(row))
+    if titles := [line for line, row in enumerate(rows[:start], start=1) if _filled(row)]:
+        notify(
+            f"{path}, from line {titles[0]}: skipped {len(titles)} row(s) above the header as a "
+            "title."
+        )
+    return Layout(header, start + 1, separator, is_spaced)
 
-    dialect: dict[str, Any] = {"delimiter": separator}
-    if separator == "\t" and not _quotes_enclose_cells(blocks, bool(hint), len(header), path):
-        dialect["quoting"] = csv.QUOTE_NONE
-    if len(header) > 1 and all(name.startswith(" ") for name in header[1:]):
-        dialect["skipinitialspace"] = True
-    return Layout(dialect, start, bool(hint))
 
-
-def _sample(lines: Iterable[str], separator: str) -> list[list[str]]:
+def _sample(lines: Iterable[str], separator: str, is_spaced: bool = False) -> list[list[str]]:
     rows: list[list[str]] = []
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced)
     with contextlib.suppress(csv.Error):  # An endless cell, which the reader will report.
-        rows.extend(itertools.islice(csv.reader(lines, delimiter=separator), SAMPLE_ROWS))
+        rows.extend(itertools.islice(reader, SAMPLE_ROWS))
     return rows or [[]]
 
 
@@ -121,49 +120,32 @@ def header_position(rows: list[list[str]], wanted: set[str]) -> int:
     return used[0]
 
 
-def _quotes_enclose_cells(
-    blocks: Callable[[], Iterator[str]], has_hint: bool, width: int, path: Path
-) -> bool:
+def quotes_enclose_cells(path: Path, encoding: str | None, width: int) -> bool:
     """Whether a TSV quotes cells as spreadsheets do, or its `"` are part of the texts."""
-    has_strays, spanning = _scan_quotes(blocks())
+    quoted: dict[int, str] = {}  # The first lines that have a quote, by number.
+    with text.open_text(path, encoding) as file:
+        for block in file.blocks():
+            if '"' in block:
+                lines = enumerate(text.lines_of(block), file.line - text.count_lines(block))
+                quoted |= {number: line for number, line in lines if '"' in line}
+            if len(quoted) >= _QUOTED_LINES:
+                break
+    sample = "".join(quoted.values())
+    # The sample may end inside a cell, which one more quote would close.
+    endings = ["", '"'] if len(quoted) >= _QUOTED_LINES else [""]
+    has_strays = all('"' in _QUOTED_TSV_CELL.sub("", sample + ending) for ending in endings)
+    spanning = [cell for cell in _QUOTED_TSV_CELL.finditer(sample) if text.count_lines(cell[0])]
     if not spanning:
         return not has_strays
 
     # Either one text of several lines, or two rows that each have a stray quote.
-    body = itertools.islice(lines_of(blocks()), has_hint, None)
-    lines = itertools.dropwhile(lambda line: "\t" not in line, body)
-    lines_are_rows = all(line.count("\t") >= width - 1 for line in lines if line.strip())
+    above = text.count_lines(sample[: spanning[0].start()])
+    lines_are_rows = all(line.count("\t") >= width - 1 for line in list(quoted.values())[above:])
     enclose = not (lines_are_rows and (width > 1 or has_strays))
     if enclose == has_strays:  # The two signs disagree.
         notify(
-            f'{path}, line {spanning}: the " was read as '
+            f'{path}, line {list(quoted)[above]}: the " was read as '
             f"{'opening a text of several lines' if enclose else 'part of the text'}. "
             "If that is wrong, save the table as CSV or JSON Lines."
         )
     return enclose
-
-
-def _scan_quotes(blocks: Iterable[str]) -> tuple[bool, int]:
-    """Whether any `"` is outside a quoted cell, and the line of the first cell of several lines."""
-    has_strays, line = False, 1
-    spanning = opened = 0  # Line numbers, or 0 for none.
-    for block in blocks:
-        # A cell that the last block left open is reopened, by a quote and a tab.
-        text = f'"\t{block}' if opened else block
-        carried, opened = opened, 0
-        strays = text.count('"')
-        for match in _QUOTED_TSV_CELL.finditer(text):
-            cell, continues = match[0], bool(carried) and match.start() == 0
-            quotes = cell.count('"')
-            strays -= quotes
-            if quotes % 2 or (not spanning and (continues or "\n" in cell or "\r" in cell)):
-                start = carried if continues else line + count_lines(text[: match.start()])
-                if quotes % 2:
-                    opened = start
-                else:
-                    opened, spanning = 0, start
-        has_strays = has_strays or strays > 0
-        if has_strays and spanning:
-            break
-        line += count_lines(block)
-    return has_strays or bool(opened), spanning

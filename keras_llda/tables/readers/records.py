@@ -17,7 +17,7 @@ from keras_llda.tables import chunking
 from keras_llda.tables.formats import compression_of, open_bytes, reading, unpacked
 from keras_llda.tables.readers.cells import text_or_bytes, typed
 from keras_llda.tables.readers.strays import refuse_fence
-from keras_llda.tables.readers.text import lines_of, read_blocks
+from keras_llda.tables.readers.text import lines_of, open_text
 
 if TYPE_CHECKING:
     from tensorflow.train import Feature
@@ -78,24 +78,25 @@ class JsonLinesReader(RecordReader):
     def _records(self) -> Iterator[SizedRecord]:
         # The JSON readers of pandas and Arrow round long integers and turn strings into dates.
         decode = json.JSONDecoder().raw_decode  # Twice as quick as `loads` on short lines.
-        lines = map(str.strip, lines_of(read_blocks(self._path, self._encoding)))
-        for number, line in enumerate(lines, start=1):
-            if not line:
-                continue
-            try:
-                record, end = decode(line)
-                if end < len(line):
-                    raise ValueError(f"{line[end:]!r:.20} follows the object")
-                if not isinstance(record, dict):
-                    raise ValueError("not an object")
-            except (ValueError, RecursionError) as error:
-                refuse_fence(f"{self._path}, line {number}", line)
-                cause = _NO_OBJECT.get(line[0], getattr(error, "msg", error))
-                raise InputError(
-                    f"{self._path}, line {number}: invalid JSON Lines ({cause}). "
-                    'Write one whole object on each line, such as {"text": "..."}.'
-                ) from error
-            yield record, end
+        with open_text(self._path, self._encoding) as file:
+            lines = itertools.chain.from_iterable(map(lines_of, file.blocks()))
+            for number, line in enumerate(map(str.strip, lines), start=1):
+                if not line:
+                    continue
+                try:
+                    record, end = decode(line)
+                    if end < len(line):
+                        raise ValueError(f"{line[end:]!r:.20} follows the object")
+                    if not isinstance(record, dict):
+                        raise ValueError("not an object")
+                except (ValueError, RecursionError) as error:
+                    refuse_fence(f"{self._path}, line {number}", line)
+                    cause = _NO_OBJECT.get(line[0], getattr(error, "msg", error))
+                    raise InputError(
+                        f"{self._path}, line {number}: invalid JSON Lines ({cause}). "
+                        'Write one whole object on each line, such as {"text": "..."}.'
+                    ) from error
+                yield record, end
 
 
 class TFRecordReader(RecordReader):

@@ -1,69 +1,72 @@
-"""Reads a text file in blocks of whole lines."""
+"""Reads a text file in any encoding and compression, and counts its lines for messages."""
 
 import codecs
+import contextlib
 import io
-import itertools
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from keras_llda.common.errors import InputError
 from keras_llda.tables.chunking import piece_bytes
 from keras_llda.tables.formats import open_bytes, reading
 
-_ADVICE = (
-    "Give its encoding with --encoding (often cp1252 or utf-16 from Windows), or save it as "
-    "UTF-8. A workbook or a compressed file needs more than a new extension."
-)
+# In characters. Without a limit, one unclosed quote would pull the rest of a file into memory.
+LONGEST_ROW = 100_000_000
+
+# The decoder reads ahead, so it cannot name a line. It leaves a NUL, which no text may hold.
+codecs.register_error("keras_llda.nul", lambda error: ("\0", getattr(error, "end", 0)))
 
 
-def read_blocks(path: Path, encoding: str | None, most_bytes: float = math.inf) -> Iterator[str]:
-    """Yields the text without its byte-order mark. Each block but the last ends a line."""
-    name = encoding or "UTF-8"
+class TextFile:
+    def __init__(self, path: Path, stream: IO[bytes], encoding: str) -> None:
+        self._path = path
+        self._text = io.TextIOWrapper(stream, encoding, errors="keras_llda.nul", newline="")
+        self._is_at_start = True
+        self.line = 1  # Where the next read starts.
+
+    def read(self, size: int, whole_lines: bool = True) -> str:
+        """Returns `size` characters and the rest of their line, without a byte-order mark."""
+        try:
+            text = self._text.read(size) + self._text.readline(LONGEST_ROW if whole_lines else 1)
+        except UnicodeError:  # UTF-16 without its mark
+            text = "\0"
+        if "\0" in text:
+            line = self.line + count_lines(text[: text.index("\0")])
+            raise InputError(
+                f"{self._path}, line {line}: this is not {self._text.encoding} text, or it holds a "
+                "NUL. Give its encoding with --encoding (often cp1252 from Windows), or save it as "
+                "UTF-8. A workbook or a compressed file needs more than a new extension."
+            )
+        if whole_lines and len(text) >= size + LONGEST_ROW:
+            raise InputError(f"{self._path} has a line of over {LONGEST_ROW:,} characters.")
+        if self._is_at_start:
+            text, self._is_at_start = text.lstrip("\ufeff"), False
+        self.line += count_lines(text)
+        return text
+
+    def lines(self) -> Iterator[str]:
+        return iter(lambda: self.read(0), "")
+
+    def blocks(self) -> Iterator[str]:
+        return iter(lambda: self.read(piece_bytes()), "")
+
+
+@contextlib.contextmanager
+def open_text(path: Path, encoding: str | None) -> Iterator[TextFile]:
     try:
-        "".encode(name)  # Unlike the lookup of a decoder, this refuses codecs such as base64.
+        "".encode(encoding or "UTF-8")  # Unlike a decoder's lookup, this refuses such as base64.
     except LookupError as error:
         raise InputError(
             f"Unknown --encoding {encoding!r}. Use a name such as utf-8, cp1252 or utf-16."
         ) from error
-    decoder = codecs.getincrementaldecoder(name)()
-    held: list[str] = []  # The text since the last line break.
-    line, size, at_end = 1, 0, False
     with reading(path), open_bytes(path, "rb") as stream:
-        while not at_end:
-            data = stream.read(piece_bytes())
-            size += len(data)
-            at_end = not data
-            if size > most_bytes:
-                raise InputError(f"{path} holds over {most_bytes:,} bytes of text. Split it.")
-            try:
-                text = decoder.decode(data, final=at_end)
-            except UnicodeError as error:
-                line += count_lines("".join(held))
-                if isinstance(error, UnicodeDecodeError):
-                    line += error.object.count(b"\n", 0, error.start)
-                raise InputError(
-                    f"{path}, line {line}: this is not {name} text. {_ADVICE}"
-                ) from error
-            if "\0" in text:
-                line += count_lines("".join(held) + text[: text.index("\0")])
-                raise InputError(
-                    f"{path}, line {line}: a NUL character, so the file is damaged or is not "
-                    f"{name} text. {_ADVICE}"
-                )
-            # A last "\r" may be the first half of "\r\n".
-            cut = len(text) if at_end else max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
-            if cut or at_end:
-                block = "".join([*held, text[:cut]])
-                held = []
-                yield block.lstrip("\ufeff") if line == 1 else block
-                line += count_lines(block)
-            held.append(text[cut:])
+        yield TextFile(path, stream, encoding or "UTF-8")
 
 
-def lines_of(blocks: Iterable[str]) -> Iterator[str]:
+def lines_of(text: str) -> list[str]:
     """The lines with their endings. `str.splitlines` would also cut at form feeds and U+2028."""
-    return itertools.chain.from_iterable(io.StringIO(block, newline="") for block in blocks)
+    return io.StringIO(text, newline="").readlines()
 
 
 def count_lines(text: str) -> int:
