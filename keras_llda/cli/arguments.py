@@ -127,7 +127,7 @@ def _add_data(parser: argparse.ArgumentParser, count: str = "+", purpose: str = 
         "data",
         metavar="DATA",
         nargs=count,
-        help=f"{purpose}a .csv, .tsv, .jsonl, .xlsx, .parquet or .tfrecord file, a folder or glob "
+        help=f"{purpose}a table such as a .csv, .json, .xlsx or .parquet file, a folder or glob "
         "of them, or a folder of text files or images",
     )
     group = parser.add_argument_group("reading DATA")
@@ -140,6 +140,11 @@ def _add_data(parser: argparse.ArgumentParser, count: str = "+", purpose: str = 
         dest="has_header",
         action="store_false",
         help="the first row is data, and the columns are named 1, 2, 3 and so on",
+    )
+    group.add_argument(
+        "--stray-rows",
+        choices=("skip", "keep"),
+        help="further headers, units and totals (default: skip the certain, and stop at others)",
     )
 
 

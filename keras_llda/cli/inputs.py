@@ -17,7 +17,7 @@ def label_columns(arguments: Namespace) -> dict[str, Any]:
 
 
 def reading_options(arguments: Namespace) -> dict[str, Any]:
-    names = "encoding", "separator", "sheet", "table", "has_header"
+    names = "encoding", "separator", "sheet", "table", "has_header", "stray_rows"
     return {name: getattr(arguments, name) for name in names}
 
 

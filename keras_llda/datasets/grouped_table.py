@@ -38,7 +38,7 @@ class GroupedTable(LocalBuilder):
         group_by: Its ids become texts, "" for a gap.
         label, item_label: They become `ClassLabel`s with the same names, and −1 for a gap. A split
             may lack them.
-        encoding, separator, sheet: As for `Shards`.
+        encoding, separator, sheet, table, has_header, stray_rows: As for `Shards`.
         **kwargs: For TFDS, such as `data_dir`.
     """
 
@@ -57,6 +57,9 @@ class GroupedTable(LocalBuilder):
         encoding: str | None = None,
         separator: str | None = None,
         sheet: str | int | None = None,
+        table: str | None = None,
+        has_header: bool = True,
+        stray_rows: str | None = None,
         **kwargs: Any,
     ) -> None:
         self._columns = columns = Columns(
@@ -75,7 +78,15 @@ class GroupedTable(LocalBuilder):
                 f"{vector} cannot hold the vectors of several splits. Save each split's beside its "
                 'table, as test.npy beside test.csv, and pass a name such as vector="embedding".'
             )
-        open_table = functools.partial(Shards, encoding=encoding, separator=separator, sheet=sheet)
+        open_table = functools.partial(
+            Shards,
+            encoding=encoding,
+            separator=separator,
+            sheet=sheet,
+            table=table,
+            has_header=has_header,
+            stray_rows=stray_rows,
+        )
         self._shards = {
             split: open_table(source, needed, hints=self._labels)
             for split, source in _by_split(splits).items()
@@ -180,7 +191,7 @@ class ImageBoards(GroupedTable):
     """
 
     def __init__(self, splits: Mapping[str, Source] | Source, **kwargs: Any) -> None:
-        columns: dict[str, str] = {}
+        columns: dict[str, Any] = {}
         for folder in _by_split(splits).values():
             own = default_columns(folder)
             columns |= own

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Literal
 
@@ -20,19 +20,23 @@ from keras_llda.common.errors import InputError
 FORMATS = {
     ".csv": "CSV",
     ".tsv": "TSV",
-    ".jsonl": "JSON Lines",
-    ".ndjson": "JSON Lines",
+    ".txt": "Text",
+    ".json": "JSON",
+    **dict.fromkeys((".jsonl", ".ndjson"), "JSON Lines"),
     ".parquet": "Parquet",
-    ".xlsx": "Excel",
-    ".xlsm": "Excel",
-    ".tfrecord": "TFRecord",
-    ".tfrecords": "TFRecord",
+    **dict.fromkeys((".feather", ".arrow"), "Arrow"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), "Excel"),
+    **dict.fromkeys((".sqlite", ".sqlite3", ".db", ".duckdb", ".ddb"), "Database"),
+    **dict.fromkeys((".sav", ".zsav", ".dta"), "Statistics"),
+    **dict.fromkeys((".tfrecord", ".tfrecords"), "TFRecord"),
 }
-SEPARATORS = {"CSV": ",", "TSV": "\t"}
-_ADVICE = {
-    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), " Save the spreadsheet as .xlsx."),
-    ".json": " JSON Lines has one object on each line.",
-    ".txt": " Rename a table to .csv or .tsv. If each file is one text, give their folder.",
+# Such files often lie beside the data, as notes or settings. The earlier is likelier a table.
+SIDE_FORMATS = ("JSON", "Database", "Text")
+_SIGNATURES = {
+    ".gz": re.compile(rb"\x1f\x8b\x08"),
+    ".bz2": re.compile(rb"BZh\d(1AY&SY|\x17rE8P)"),
+    ".xz": re.compile(rb"\xfd7zXZ\0"),
+    ".zst": re.compile(rb"\(\xb5/\xfd|[P-_]\*M\x18"),
 }
 
 _SHARD_NUMBER = re.compile(r"(?<=.)-\d+(-of-\d+)?(?=(\.[a-z]\w*)?$)")
@@ -88,7 +92,8 @@ def extension_of(path: Path) -> str:
 
 
 def is_table(path: Path) -> bool:
-    return extension_of(path) in FORMATS
+    """Whether it is a table wherever it lies."""
+    return FORMATS.get(extension_of(path)) not in (None, *SIDE_FORMATS)
 
 
 def compression_of(path: Path) -> str:
@@ -103,26 +108,40 @@ def stem_of(path: Path) -> str:
     return name
 
 
-def format_of(path: Path, suggested: Iterable[str] = FORMATS) -> str:
+def format_of(path: Path) -> str:
     """The format that the name gives: "CSV" for `POSTS.CSV.GZ` and `posts.csv-00000-of-00004`."""
-    if not is_table(path):
+    if extension_of(path) not in FORMATS:
         raise InputError(
-            f"The extension of {path} names no known table format. Use {', '.join(suggested)}, "
+            f"The extension of {path} names no known table format. Use {', '.join(FORMATS)}, "
             f"optionally followed by {', '.join(_COMPRESSIONS)}."
-            + _ADVICE.get(extension_of(path), "")
         )
     return FORMATS[extension_of(path)]
 
 
+def packing_of(path: Path) -> str:
+    """The compression that the file really has. pandas' `a.parquet.gz` has none of its own."""
+    named = compression_of(path)
+    with reading(path):
+        if not path.is_file():  # A pipe can be read only once.
+            return named
+        with path.open("rb") as file:
+            start = file.read(16)
+    # A workbook is a ZIP archive too, and a file of a few bytes may be any that was cut.
+    if (named == ".zip" and start.startswith(b"PK")) or len(start) < 6:
+        return named
+    return next((name for name, signature in _SIGNATURES.items() if signature.match(start)), "")
+
+
 def open_bytes(path: Path, mode: str) -> contextlib.AbstractContextManager[IO[bytes]]:
-    """Opens a local file as "rb" or "wb", through the compression that its name ends with."""
-    return _COMPRESSIONS.get(compression_of(path), open)(path, mode)
+    """Opens a local file as "rb" or "wb", through the compression that it has or is named for."""
+    compression = packing_of(path) if mode == "rb" else compression_of(path)
+    return _COMPRESSIONS.get(compression, open)(path, mode)
 
 
 @contextlib.contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
     """Yields the file, or a temporary copy if it is compressed, for readers that must seek."""
-    if not compression_of(path):
+    if not packing_of(path):
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""Refuses the tables of Delta Lake, Iceberg and Hudi, whose files still hold deleted rows."""
+"""Refuses the files of Delta Lake, Iceberg and Hudi, whose files still hold deleted rows."""
 
 import os
 import re
@@ -7,10 +7,11 @@ from pathlib import Path
 
 from keras_llda.common.errors import InputError
 
-_READERS = {
-    "a Delta Lake": "deltalake.DeltaTable(FOLDER).to_pyarrow_table()",
-    "an Iceberg": "pyiceberg's catalog.load_table(NAME).scan().to_arrow()",
-    "a Hudi": 'Spark\'s spark.read.format("hudi").load(FOLDER).toPandas()',
+_EXPORT = "and pass the result in Python, or save it as Parquet outside that folder."
+_ADVICE = {
+    "a Delta Lake": "Name that folder, and nothing else, as the table.",
+    "an Iceberg": f"Read it with pyiceberg's catalog.load_table(NAME).scan().to_arrow(), {_EXPORT}",
+    "a Hudi": f'Read it with Spark\'s spark.read.format("hudi").load(FOLDER).toPandas(), {_EXPORT}',
 }
 # Any project may have a folder named `metadata`, so its files must be named as Iceberg's are.
 _ICEBERG_METADATA = re.compile(r"v?\d+([-.].*)?\.metadata\.json(\.gz)?|version-hint\.text")
@@ -21,8 +22,7 @@ def refuse_lakehouse(folder: Path) -> None:
     if kind := _kind_of(folder):
         raise InputError(
             f"{folder} is {kind} table. Its files also hold rows that were deleted or replaced, "
-            f"and only its log says which. Read it with {_READERS[kind]}, and pass the result in "
-            "Python, or save it as Parquet outside that folder."
+            f"and only its log says which. {_ADVICE[kind]}"
         )
 
 
@@ -34,9 +34,12 @@ def refuse_files_of_lakehouses(files: Iterable[Path]) -> None:
         refuse_lakehouse(folder)
 
 
+def is_delta(folder: Path) -> bool:
+    return os.path.isdir(folder / "_delta_log")  # noqa: PTH112 (pathlib's raises without permission)
+
+
 def _kind_of(folder: Path) -> str | None:
-    # Unlike pathlib's test, this one does not raise without permission.
-    if os.path.isdir(folder / "_delta_log"):  # noqa: PTH112
+    if is_delta(folder):
         return "a Delta Lake"
     if os.path.isdir(folder / ".hoodie"):  # noqa: PTH112
         return "a Hudi"

@@ -12,3 +12,4 @@ class Options(NamedTuple):
     has_header: bool = True
     needed: Sequence[str] = ()  # The columns that tell which sheet or table is meant.
     wanted: Sequence[str] = ()  # Those, and any that may be used. They help to find the header.
+    stray_rows: str | None = None  # "skip" or "keep" the rows that may be no data.

@@ -11,14 +11,14 @@ from keras_llda.common.errors import InputError, notify
 from keras_llda.common.folders import real_path
 from keras_llda.tables import sources
 from keras_llda.tables.folder_files import TEXTS
-from keras_llda.tables.formats import SEPARATORS
+from keras_llda.tables.lakehouses import is_delta
 from keras_llda.tables.names import listed, no_column
 from keras_llda.tables.options import Options
 from keras_llda.tables.readers.cells import joined
 from keras_llda.tables.readers.dataset import DatasetReader
 from keras_llda.tables.readers.folders import ImageFolderReader, TextFolderReader
 from keras_llda.tables.readers.tfds import TfdsReader
-from keras_llda.tables.shard import FileShard, Shard
+from keras_llda.tables.shard import DeltaShard, FileShard, Shard
 from keras_llda.tables.sources import Source, Stamp, is_dataset, is_tfds
 from keras_llda.tables.vector_files import VectorFiles
 
@@ -36,13 +36,18 @@ class Shards:
         source: A file, a folder, a glob, or a list of those. Or a folder of images or of text
             files, a finite `tf.data.Dataset` of dictionaries, or "tfds:NAME".
         columns: Names that every shard must have. They match as in `find_column`, and every chunk
-            spells them as the first shard does. A .npy file may supply one: see `VectorFiles`.
+            spells them as the first shard does. "post.body" may be a field of the column "post",
+            and a .npy file may supply one: see `VectorFiles`.
         optional: Names that at least one shard must have. The others get gaps, with a notice.
         hints: Like `optional`, but it is no error if no shard has them.
         encoding: Of the text formats. The default is UTF-8.
         separator: Of CSV and TSV. The default is to find it in each file.
         sheet: Of a workbook: a name in any letter case, or a number from 1. The default is the
             only sheet that has the columns.
+        table: Of a database.
+        has_header: Of CSV, TSV and workbooks. Without one, the columns are "1", "2" and so on.
+        stray_rows: Whether to "skip" or "keep" further headers, units and totals. The default is
+            to skip those that are certain, and to stop at any other.
         vectors: A .npy file with a row for each row of the table, for the column that it lacks.
         remembered: Whether `columns` are a trained model's: its items, then any groups. A folder
             of text files then takes those names, and none is opened as the path of a .npy file.
@@ -65,23 +70,28 @@ class Shards:
         sheet: str | int | None = None,
         table: str | None = None,
         has_header: bool = True,
+        stray_rows: str | None = None,
         vectors: str | None = None,
         remembered: bool = False,
         numeric: Sequence[str] | None = None,
     ) -> None:
-        self.files: list[Path] = []
+        if stray_rows not in (None, "skip", "keep"):
+            raise InputError(f"stray_rows must be 'skip' or 'keep'. Received: {stray_rows!r}")
         self._numeric = list(columns if numeric is None else numeric)
         self._columns = list(columns)
         self._remembered = remembered
         self._optional = list(optional)
         entries = sources.entries_of(source)
         needed = [*columns, *optional]
-        options = Options(encoding, separator, sheet, table, has_header, needed, [*needed, *hints])
+        wanted = [*needed, *hints]
+        options = Options(encoding, separator, sheet, table, has_header, needed, wanted, stray_rows)
         self._options = options
         self._shards = self._open(entries, hints, options)
+        self.files = [path for shard in self._shards for path in shard.files]
         folder = sources.lone_folder(entries)
         self._vector_files = VectorFiles(self._shards, folder, vectors, remembered)
-        self._hints = list(hints) if len(self._shards) > 1 else []
+        # One shard spells its columns as it likes, but adds a nested field only if asked to.
+        self._hints = [name for name in hints if len(self._shards) > 1 or "." in name]
         self._spellings: dict[str, str | None] = {}
 
         opened = [shard for shard in self._shards if not shard.is_lazy]
@@ -95,7 +105,7 @@ class Shards:
     @property
     def sizes(self) -> list[int]:
         """The bytes of each shard, or 0 for one that is no file."""
-        return [path.stat().st_size for path in self.files] or [0] * len(self._shards)
+        return [sum(path.stat().st_size for path in shard.files) for shard in self._shards]
 
     def identity(self) -> list | None:
         """What stays the same while the table does. None if only reading it can tell."""
@@ -157,6 +167,8 @@ class Shards:
             if not all(map(is_tfds, entries)):
                 raise InputError("Give either files or tfds: names, not both.")
             return [Shard(Path(entry), TfdsReader(str(entry)), is_lazy=True) for entry in entries]
+        if (folder := sources.lone_folder(entries)) and is_delta(folder):
+            return [DeltaShard(folder, options)]
         folder, kind = sources.folder_of_items(entries, options.needed)
         if folder and kind is TEXTS:
             texts = TextFolderReader(folder, options.encoding)
@@ -166,10 +178,10 @@ class Shards:
             return [Shard(folder, texts)]
         if folder:
             return [Shard(folder, ImageFolderReader(folder))]
-        self.files = sources.find_files(entries)
+        files = sources.find_files(entries)
         # Lone: one file, named as such, and not found in a folder or by a glob.
-        is_lone = len(entries) == 1 and [f.name for f in self.files] == [Path(entries[0]).name]
-        return [FileShard(path, is_lone, options) for path in self.files]
+        is_lone = len(entries) == 1 and [f.name for f in files] == [Path(entries[0]).name]
+        return [FileShard(path, is_lone, options) for path in files]
 
     def _resolve_columns(self) -> dict[str, str]:
         """Checks the columns that were named, and returns how chunks spell those that exist."""
@@ -186,7 +198,8 @@ class Shards:
         present = [names for shard in self._shards if (names := shard.names([name])) is not None]
         if not present:
             raise self._no_rows()
-        raise InputError(no_column(dict.fromkeys(n for names in present for n in names), name))
+        problem = no_column(dict.fromkeys(n for names in present for n in names), name)
+        raise InputError(problem + self._shards[0].advice(name))
 
     def _spelling(self, name: str) -> str | None:
         """The column's name in the first shard that has it. Shards without it get one notice."""
@@ -209,6 +222,6 @@ class Shards:
             problem = f"The {len(self._shards)} files, from {first.path} on, have no rows."
         elif self.files and not any(self.sizes):
             problem = f"{first.path} is empty."
-        elif first.names([]) and first.kind in (*SEPARATORS, "Excel"):
+        elif first.has_header_row:
             problem += " The first row is taken for the column names."
         return InputError(f"{problem} Give a table with at least one row of data.")

@@ -14,8 +14,15 @@ from typing import NamedTuple, Self
 from keras_llda.common.errors import InputError, TopicWarning, notify
 from keras_llda.common.folders import expanded
 from keras_llda.tables.folder_files import IMAGES, TEXTS, FileKind, count_files, list_files
-from keras_llda.tables.formats import FORMATS, extension_of, format_of, is_table, reading
-from keras_llda.tables.lakehouses import refuse_files_of_lakehouses, refuse_lakehouse
+from keras_llda.tables.formats import (
+    FORMATS,
+    SIDE_FORMATS,
+    extension_of,
+    format_of,
+    is_table,
+    reading,
+)
+from keras_llda.tables.lakehouses import is_delta, refuse_files_of_lakehouses, refuse_lakehouse
 from keras_llda.tables.names import listed, loose
 
 Source = str | os.PathLike | Sequence[str | os.PathLike]
@@ -26,6 +33,7 @@ TFDS = "tfds:"
 _HIDDEN = re.compile(r"\.|_[^=]*$|~\$")
 # A CSV in the folder of a lakehouse table is no part of that table.
 _LAKEHOUSE_FILES = (".parquet", ".orc", ".avro")
+_NOTES = re.compile(r"(?i)(readme|licen[cs]e)(\.|$)|thumbs\.db$")
 
 
 class Stamp(NamedTuple):
@@ -74,7 +82,7 @@ def lone_folder(source: Source) -> Path | None:
 def folder_of_items(source: Source, columns: Sequence[str] = ()) -> tuple[Path | None, FileKind]:
     """The folder, if the source is one that holds images or text files and no table, and which."""
     folder = lone_folder(source)
-    if folder is None or any(map(is_table, _walk(folder))):
+    if folder is None or is_delta(folder) or _holds_tables(folder):
         return None, IMAGES
     images, texts = count_files(folder, IMAGES), count_files(folder, TEXTS)
     if images and texts and (named := {"image", "text"}.intersection(map(loose, columns))):
@@ -82,6 +90,29 @@ def folder_of_items(source: Source, columns: Sequence[str] = ()) -> tuple[Path |
     # Texts must be the clear majority, as each image may have a caption file beside it.
     kind = TEXTS if texts > 2 * images else IMAGES
     return (folder, kind) if images or texts else (None, kind)
+
+
+def _holds_tables(folder: Path) -> bool:
+    """JSON and databases count only where there is no image, and no text but a README."""
+    files = []
+    for path in _walk(folder):
+        if is_table(path):
+            return True
+        if not _NOTES.match(path.name):
+            files.append(path)
+    has_items = any(kind.matches(path.name) for path in files for kind in (IMAGES, TEXTS))
+    return not has_items and bool(_tables_among(files))
+
+
+def _tables_among(files: list[Path]) -> list[Path]:
+    """Files of a format that often holds something else are tables only if there is no other."""
+    if tables := list(filter(is_table, files)):
+        return tables
+    files = [path for path in files if not _NOTES.match(path.name)]
+    for kind in SIDE_FORMATS:
+        if tables := [path for path in files if FORMATS.get(extension_of(path)) == kind]:
+            return tables
+    return []
 
 
 def default_columns(source: Source) -> dict[str, str]:
@@ -103,9 +134,9 @@ def find_files(source: Source) -> list[Path]:
     refuse_files_of_lakehouses(path for path in found if extension_of(path) in _LAKEHOUSE_FILES)
     found.sort(key=_natural)
     tables: dict[str, Path] = {}
-    for path in filter(is_table, found):
+    for path in _tables_among(found):
         tables.setdefault(os.path.realpath(path), path)
-    others = list(dict.fromkeys(str(path) for path in found if not is_table(path)))
+    others = list(dict.fromkeys(str(p) for p in found if os.path.realpath(p) not in tables))
     if not tables:
         where = "The input has"
         if len(entries) == 1:
@@ -117,7 +148,9 @@ def find_files(source: Source) -> list[Path]:
             "or images, name the one folder that holds them."
         )
     if others := [name for name in others if not name.lower().endswith(".npy")]:
-        notify(f"Skipped {len(others)} file(s) with no table extension: {listed(others, 10, 300)}.")
+        notify(
+            f"Skipped {len(others)} file(s), as no part of the table: {listed(others, 10, 300)}."
+        )
     return list(tables.values())
 
 

@@ -281,6 +281,11 @@ def test_cut_tfrecord(name, kept):
         read_table(path)
 
 
+def test_a_gzip_tfrecord_needs_no_ending():
+    save("a.tfrecord.gz", [{"text": "a"}]).rename("a.tfrecord")
+    assert cells(read_table("a.tfrecord")) == {"text": ["a"]}
+
+
 def test_tfrecord_of_something_else():
     with tf.io.TFRecordWriter("a.tfrecord") as writer:
         writer.write(b"plain text")

@@ -114,10 +114,10 @@ class DelimitedReader:
         for start, end, row in self._rows(itertools.chain(lines, file.lines()), first):
             if len(row) > width and len(trimmed(row)) > width:
                 raise InputError(
-                    f"{self._path}, line {start}: {len(trimmed(row))} fields, but the header names "
-                    f"{width}. Put texts that contain {self._layout.separator!r} in double quotes, "
-                    "name every column, remove any title above the header, or give the right "
-                    "--separator."
+                    f"{self._path}, line {start}: {len(trimmed(row))} fields, but the table has "
+                    f"{width} column(s). Put texts that contain {self._layout.separator!r} in "
+                    "double quotes, name every column, remove any title above the header, or give "
+                    "the right --separator."
                 )
             if any(map(str.strip, row)) or len(row) == width == 1:
                 if len(row) < width:

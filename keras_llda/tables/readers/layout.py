@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keras_llda.common.errors import InputError, notify
-from keras_llda.tables.formats import SEPARATORS, format_of
+from keras_llda.tables.formats import format_of
 from keras_llda.tables.names import loose
 from keras_llda.tables.options import Options
 from keras_llda.tables.readers import text
-from keras_llda.tables.readers.strays import refuse_fence
 
 SAMPLE_ROWS = 50
 _QUOTED_LINES = 1000  # of a TSV, which show how it uses quotes
@@ -37,13 +36,16 @@ def find_layout(path: Path, options: Options) -> Layout:
         )
     csv.field_size_limit(text.LONGEST_ROW)
     wanted = set(map(loose, options.wanted))
+    default = "," if format_of(path) == "CSV" else "\t"
     with text.open_text(path, options.encoding) as file:
         first = file.read(0)
         if hint := _EXCEL_HINT.match(first):
             separator, first = separator or hint[1], ""
-        marks = separator or SEPARATORS[format_of(path)] + ",;\t|"
+        marks = separator or default + ",;\t|"
         *copies, lines = itertools.tee(itertools.chain([first], file.lines()), len(marks) + 1)
         samples = {mark: _sample(copy, mark) for mark, copy in zip(marks, copies, strict=True)}
+        if not options.has_header and any(map(_filled, samples[marks[0]])):
+            return _numbered_layout(samples, path)
         separator = max(samples, key=lambda mark: _separator_score(samples[mark], wanted))
         rows = samples[separator]
         start = header_position(rows, wanted)
@@ -58,13 +60,25 @@ def find_layout(path: Path, options: Options) -> Layout:
                 'at its top, and close any " there.'
             )
     for line, row in enumerate(rows[: start + 1], start=1):
-        refuse_fence(f"{path}, line {line}", "".join(row))
+        text.refuse_fence(f"{path}, line {line}", "".join(row))
     if titles := [line for line, row in enumerate(rows[:start], start=1) if _filled(row)]:
         notify(
             f"{path}, from line {titles[0]}: skipped {len(titles)} row(s) above the header as a "
             "title."
         )
     return Layout(header, start + 1, separator, is_spaced)
+
+
+def _numbered_layout(samples: dict[str, list[list[str]]], path: Path) -> Layout:
+    """Without names to go by, only a separator that splits all rows alike beats the first."""
+    widths = {mark: [len(row) for row in rows if _filled(row)] for mark, rows in samples.items()}
+    even = (mark for mark, found in widths.items() if len(set(found)) == 1 and found[0] > 1)
+    usual = next(iter(samples))
+    separator = usual if min(widths[usual]) > 1 else next(even, usual)
+    rows = samples[separator]
+    start = next(i for i, row in enumerate(rows) if _filled(row))
+    text.refuse_fence(f"{path}, line {start + 1}", "".join(rows[start]))
+    return Layout([str(i + 1) for i in range(len(rows[start]))], start, separator, False)
 
 
 def _sample(lines: Iterable[str], separator: str, is_spaced: bool = False) -> list[list[str]]:

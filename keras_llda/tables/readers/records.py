@@ -1,10 +1,9 @@
-"""Reads JSON Lines and TFRecord, which have no header: each row names its own cells."""
+"""Reads formats such as TFRecord, which have no header: each row names its own cells."""
 
 import abc
 import contextlib
 import functools
 import itertools
-import json
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -13,19 +12,16 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from keras_llda.common.errors import InputError
-from keras_llda.tables import chunking
-from keras_llda.tables.formats import compression_of, open_bytes, reading, unpacked
+from keras_llda.tables import chunking, nested
+from keras_llda.tables.formats import open_bytes, packing_of, reading, unpacked
+from keras_llda.tables.options import Options
 from keras_llda.tables.readers.cells import text_or_bytes, typed
-from keras_llda.tables.readers.strays import refuse_fence
-from keras_llda.tables.readers.text import lines_of, open_text
 
 if TYPE_CHECKING:
     from tensorflow.train import Feature
 
 Record = dict[str, object]
 SizedRecord = tuple[Record, int]  # a row, and about how many bytes it has
-
-_NO_OBJECT = {"[": "an array, not an object", "/": "a comment", "#": "a comment"}
 
 _RECORDS_AT_ONCE = 64
 _FRAMING_BYTES = 16  # A length and two checksums.
@@ -49,7 +45,11 @@ class RecordReader(abc.ABC):
                 self._has_rows = True
                 if not record.keys() <= self._names.keys():
                     self._names |= dict.fromkeys(record)
-                    if missing <= self._names.keys():
+                    missing -= record.keys()
+                # A nested field such as `post.body` is among no record's own keys.
+                if all("." in name for name in missing):
+                    missing = {name for name in missing if not nested.keys_to(record, name)}
+                    if not missing:
                         break
             else:
                 self._was_read = True
@@ -70,43 +70,17 @@ class RecordReader(abc.ABC):
             ) from error
 
 
-class JsonLinesReader(RecordReader):
-    def __init__(self, path: Path, encoding: str | None) -> None:
-        super().__init__(path)
-        self._encoding = encoding
-
-    def _records(self) -> Iterator[SizedRecord]:
-        # The JSON readers of pandas and Arrow round long integers and turn strings into dates.
-        decode = json.JSONDecoder().raw_decode  # Twice as quick as `loads` on short lines.
-        with open_text(self._path, self._encoding) as file:
-            lines = itertools.chain.from_iterable(map(lines_of, file.blocks()))
-            for number, line in enumerate(map(str.strip, lines), start=1):
-                if not line:
-                    continue
-                try:
-                    record, end = decode(line)
-                    if end < len(line):
-                        raise ValueError(f"{line[end:]!r:.20} follows the object")
-                    if not isinstance(record, dict):
-                        raise ValueError("not an object")
-                except (ValueError, RecursionError) as error:
-                    refuse_fence(f"{self._path}, line {number}", line)
-                    cause = _NO_OBJECT.get(line[0], getattr(error, "msg", error))
-                    raise InputError(
-                        f"{self._path}, line {number}: invalid JSON Lines ({cause}). "
-                        'Write one whole object on each line, such as {"text": "..."}.'
-                    ) from error
-                yield record, end
-
-
 class TFRecordReader(RecordReader):
     """Reads a file of `tf.train.Example`."""
+
+    def __init__(self, path: Path, options: Options) -> None:
+        super().__init__(path)
 
     def _records(self) -> Iterator[SizedRecord]:
         import tensorflow as tf
         from google.protobuf.message import DecodeError
 
-        is_gzip = compression_of(self._path) == ".gz"
+        is_gzip = packing_of(self._path) == ".gz"
         file = contextlib.nullcontext(self._path) if is_gzip else unpacked(self._path)
         with reading(self._path, tf.errors.OpError), file as path:
             # TensorFlow takes a relative path such as `gs://posts` for cloud storage.

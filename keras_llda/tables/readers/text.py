@@ -3,9 +3,10 @@
 import codecs
 import contextlib
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from keras_llda.common.errors import InputError
 from keras_llda.tables.chunking import piece_bytes
@@ -13,6 +14,9 @@ from keras_llda.tables.formats import open_bytes, reading
 
 # In characters. Without a limit, one unclosed quote would pull the rest of a file into memory.
 LONGEST_ROW = 100_000_000
+
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_FENCE = re.compile(r"\s*(```|~~~)[`~]*\s*[\w-]*\s*")
 
 # The decoder reads ahead, so it cannot name a line. It leaves a NUL, which no text may hold.
 codecs.register_error("keras_llda.nul", lambda error: ("\0", getattr(error, "end", 0)))
@@ -29,13 +33,15 @@ class TextFile:
         """Returns `size` characters and the rest of their line, without a byte-order mark."""
         try:
             text = self._text.read(size) + self._text.readline(LONGEST_ROW if whole_lines else 1)
+            while text.endswith("\r") and not whole_lines and (more := self._text.read(1)):
+                text += more  # Or else the halves of "\r\n" would count as two lines.
         except UnicodeError:  # UTF-16 without its mark
             text = "\0"
         if "\0" in text:
             line = self.line + count_lines(text[: text.index("\0")])
             raise InputError(
                 f"{self._path}, line {line}: this is not {self._text.encoding} text, or it holds a "
-                "NUL. Give its encoding with --encoding (often cp1252 from Windows), or save it as "
+                "NUL. Give its encoding with --encoding (often cp1252 or utf-16-le), or save it as "
                 "UTF-8. A workbook or a compressed file needs more than a new extension."
             )
         if whole_lines and len(text) >= size + LONGEST_ROW:
@@ -61,7 +67,17 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextFile]:
             f"Unknown --encoding {encoding!r}. Use a name such as utf-8, cp1252 or utf-16."
         ) from error
     with reading(path), open_bytes(path, "rb") as stream:
-        yield TextFile(path, stream, encoding or "UTF-8")
+        buffered = io.BufferedReader(cast(io.RawIOBase, stream))
+        default = "UTF-16" if buffered.peek(2).startswith(_UTF_16_MARKS) else "UTF-8"
+        yield TextFile(path, buffered, encoding or default)
+
+
+def refuse_fence(where: str, line: str) -> None:
+    if _FENCE.fullmatch(line):
+        raise InputError(
+            f"{where}: {line.strip()!r} is a Markdown code fence. Remove it, and the one below "
+            "the table."
+        )
 
 
 def lines_of(text: str) -> list[str]:
