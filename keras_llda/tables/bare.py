@@ -9,6 +9,7 @@ from scipy import sparse
 
 from keras_llda.common.errors import InputError
 from keras_llda.tables.columns import Columns, as_source
+from keras_llda.tables.hugging_face import is_hugging_face
 from keras_llda.tables.names import loose
 
 
@@ -87,7 +88,7 @@ def _bare_items(table: object) -> tuple[str, np.ndarray | None]:
 def plain_texts(table: object) -> np.ndarray | None:
     """None unless it is a single column of texts, some of which may be missing."""
     is_column = len(getattr(table, "shape", ())) == 1 or hasattr(table, "is_null")
-    if not (is_column or isinstance(table, list | tuple)):
+    if not (is_column or isinstance(table, list | tuple) or is_hugging_face(table, "Column")):
         return None
     cells = np.fromiter(_values(table), object)
     is_text = np.array([isinstance(cell, str) for cell in cells], bool)

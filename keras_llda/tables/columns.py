@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from keras_llda.common.errors import InputError, MissingColumnError, notify
+from keras_llda.tables.hugging_face import from_hugging_face
 from keras_llda.tables.ids import read_ids
 from keras_llda.tables.images import unwrapped
 from keras_llda.tables.labels import Cells, read_label_lists, read_labels
@@ -206,9 +207,10 @@ def as_source(table: Any, open_files: Callable[[Source], Shards | None]) -> pd.D
 
 
 def as_frame(table: Any) -> pd.DataFrame:
-    """Takes a pandas, Polars or Arrow table, a dictionary of columns, or a list of rows."""
+    """Takes a pandas, Polars, Arrow or Hugging Face table, a dictionary of columns, or rows."""
     if isinstance(table, Shards):
         return table.frame()
+    table = from_hugging_face(table)
     if hasattr(table, "collect_schema") and hasattr(table, "collect"):  # Polars's LazyFrame
         table = table.collect()
     if isinstance(table, str | bytes) or not hasattr(table, "__len__"):

@@ -16,6 +16,7 @@ _NULLABLE = {
     **dict.fromkeys((pa.int8(), pa.int16(), pa.int32(), pa.int64()), pd.Int64Dtype()),
     **dict.fromkeys((pa.uint8(), pa.uint16(), pa.uint32()), pd.Int64Dtype()),
 }
+_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 class BatchReader(abc.ABC):
@@ -38,7 +39,7 @@ class BatchReader(abc.ABC):
         self._has_rows = rows > 0
 
     @abc.abstractmethod
-    def _batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
+    def batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
         """Yields at least these columns. There is at least one name, and none repeats."""
 
     def names(self, wanted: Collection[str]) -> list[str] | None:
@@ -48,7 +49,7 @@ class BatchReader(abc.ABC):
         asked = set(self._stored if only is None else only)
         names = [name for name in dict.fromkeys(self._stored) if name in asked] or self._stored[:1]
         start = 0
-        for frame in frames_of(self._batches(names), names):
+        for frame in frames_of(self.batches(names), names):
             for name, ids in self._ranges.items():
                 frame.insert(0, name, pd.array(ids[start : start + len(frame)], dtype="Int64"))
             start += len(frame)
@@ -57,7 +58,7 @@ class BatchReader(abc.ABC):
 
 def frames_of(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[pd.DataFrame]:
     """Chunks with the columns of these names, whose types do not depend on their gaps."""
-    for table in regrouped(pa.Table.from_batches([batch]) for batch in batches):
+    for table in regrouped(map(_without_views, batches)):
         table = table.select([i for n in names for i in table.schema.get_all_field_indices(n)])
         # By position, since Arrow finds a column's dtype by its name, and names may repeat.
         numbered = table.rename_columns(list(map(str, range(table.num_columns))))
@@ -67,3 +68,21 @@ def frames_of(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[p
             ignore_metadata=True,
         )
         yield frame.set_axis(table.column_names, axis="columns")
+
+
+def _without_views(batch: pa.RecordBatch) -> pa.Table:
+    """Polars writes texts as views, and any slice of those has the size of the whole."""
+    table = pa.Table.from_batches([batch])
+    schema = pa.schema(map(_plain, table.schema))
+    return table if schema == table.schema else table.cast(schema)
+
+
+def _plain(field: pa.Field) -> pa.Field:
+    kind = field.type
+    if pa.types.is_struct(kind):
+        kind = pa.struct(map(_plain, kind))
+    elif pa.types.is_large_list(kind):
+        kind = pa.large_list(_plain(kind.value_field))
+    elif pa.types.is_dictionary(kind) and kind.value_type == pa.string_view():
+        kind = pa.dictionary(kind.index_type, pa.large_string(), kind.ordered)
+    return field.with_type(_VIEWS.get(kind, kind))

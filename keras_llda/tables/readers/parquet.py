@@ -37,7 +37,7 @@ class ParquetReader(BatchReader):
         ):
             yield _open(stream, coerce_int96_timestamp_unit="us"), stream
 
-    def _batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
+    def batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
         with self._opened() as (file, stream):
             asked = set(names)
             leaves = {i: p[0] for i, p in enumerate(file.reader.column_paths) if p[0] in asked}

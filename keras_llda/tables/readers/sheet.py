@@ -16,12 +16,13 @@ from xml.etree import ElementTree
 import python_calamine as calamine
 from openpyxl.utils import coordinate_to_tuple
 
-from keras_llda.common.errors import InputError
+from keras_llda.common.errors import InputError, notify
 
 Row = dict[int, object]  # The cells that are not empty, by their column from 1.
 
 _ZERO_PADDED = re.compile(r"(00+)(;.*)?")
 _DOUBTFUL = re.compile(rb"[<:](?:f[ />]|v>-|v>\d{16})")  # a formula, a minus or a long number
+_ODS_MERGE = re.compile(rb'number-rows-spanned="(?!1")')
 
 
 class Suspect(NamedTuple):
@@ -40,6 +41,7 @@ class Sheet:
         path: Path,
     ) -> None:
         self._book, self._name, self._archive = book, name, archive
+        self._is_ods = archive is not None and "content.xml" in archive.namelist()
         self.where = f"{path}, sheet {name!r}"
         self.merged: list[tuple[tuple[int, int], tuple[int, int]]] = []  # Corners, from 0.
 
@@ -48,6 +50,11 @@ class Sheet:
         rows = dict(self.stored_rows())
         if self._archive and "xl/workbook.xml" in self._archive.namelist():
             _correct(rows, self._archive, self._name)
+        if self._archive and self._is_ods and _ODS_MERGE.search(self._archive.read("content.xml")):
+            notify(
+                f"{self.where}: the workbook has merged rows, and only the first of them gets the "
+                "value. To give it to all, save the workbook as .xlsx."
+            )
         # Downwards only: a text that spans two columns is no label in the second.
         for (top, left), (bottom, _) in self.merged:
             for number in filter(rows.get, range(top + 2, bottom + 2)):
@@ -56,7 +63,7 @@ class Sheet:
 
     def stored_rows(self) -> Iterator[tuple[int, Row]]:
         try:
-            sheet = self._book.get_sheet_by_name(self._name, load_merged_cells=True)
+            sheet = self._book.get_sheet_by_name(self._name, load_merged_cells=not self._is_ods)
         except calamine.CalamineError as error:
             if "Cell limit" not in str(error):
                 raise
@@ -64,7 +71,7 @@ class Sheet:
                 f"{self.where} spans over 100 million cells. Clear any stray cells far from the "
                 "table, or save it as CSV."
             ) from error
-        self.merged = sheet.merged_cell_ranges
+        self.merged = [] if self._is_ods else sheet.merged_cell_ranges
         first = (sheet.start or (0, 0))[1] + 1
         rows: Iterator[list] = sheet.iter_rows(preserve_errors=True)
         for number, cells in enumerate(rows, start=1):
