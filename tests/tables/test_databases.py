@@ -112,12 +112,20 @@ def test_rows_that_are_still_in_the_log(save, path):
             cells_of(reader)
 
 
+@only_sqlite
+def test_a_cut_file(save, path):
+    save(CREATE, FILL)
+    path.write_bytes(path.read_bytes()[:-3])
+    with pytest.raises(InputError, match="damaged"):
+        DatabaseReader(path, Options())
+
+
 def test_refused_files(save, path):
     save(CREATE, "DROP TABLE posts")
     with pytest.raises(InputError, match="has no tables"):
         DatabaseReader(path, Options())
     path.write_bytes(path.read_bytes()[:50])
-    with pytest.raises(InputError, match="Cannot read"):
+    with pytest.raises(InputError, match=r"Cannot read|damaged"):
         DatabaseReader(path, Options())
     path.write_text("text\na\n")
     with pytest.raises(InputError, match="neither SQLite nor DuckDB"):

@@ -89,6 +89,9 @@ class _SQLite:
         address = f"{path.as_uri()}?mode=ro&immutable={int(not has_log)}"
         connection = sqlite3.connect(address, uri=True, check_same_thread=False)
         self._connection = stack.enter_context(contextlib.closing(connection))
+        (page_size,) = connection.execute("PRAGMA page_size").fetchone()
+        if path.stat().st_size % page_size:  # SQLite would fill the rest with zeros.
+            raise EOFError("it ends inside a page")
 
     def tables(self) -> dict[str, _Table]:
         found = self._connection.execute(
