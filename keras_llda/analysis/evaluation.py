@@ -1,30 +1,27 @@
-"""Scores a trained model on a table."""
+"""Scores a trained model on a table, a part at a time."""
 
 import dataclasses
 import warnings
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
-from keras_llda.analysis import scores
+from keras_llda.analysis.labelled import LabelledReader
+from keras_llda.analysis.part import Part
+from keras_llda.analysis.scores import Agreement, Cooccurrences, SetAgreement, diversity
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.common.errors import InputError, TopicWarning
-from keras_llda.data.corpus import UNKNOWN, Corpus
-from keras_llda.inference.predictions import Predictions, predict
+from keras_llda.data.corpus import UNKNOWN
+from keras_llda.inference.running import document_logits
 from keras_llda.inference.tables import TableReader
 from keras_llda.tables.columns import Columns
-from keras_llda.tables.labels import Name, name_key
+from keras_llda.tables.labels import Name
 from keras_llda.tables.names import listed
 from keras_llda.text.counting import count_terms
 
-
-class Labelled(NamedTuple):
-    """A table as a model reads it."""
-
-    corpus: Corpus  # prepared, with labels that are positions in `classes`
-    classes: list[Name]  # the topics' names, then any other labels
-    names_topics: bool  # Some labels do, so an answer can be right or wrong.
+_CELLS_AT_A_TIME = 2**20
 
 
 def label_columns(
@@ -43,87 +40,107 @@ def label_columns(
     )
 
 
-def read_labelled(reader: TableReader, topics: TopicTable, frame: pd.DataFrame) -> Labelled:
-    cells, numbers = reader.columns.labels(frame), topics.class_numbers
-    classes = list(topics.merged_names)
-    for column in filter(None, cells):
-        for name in column.spellings:
-            if numbers.setdefault(name_key(name), len(classes)) == len(classes):
-                classes.append(name)
-    corpus = reader.corpus(frame, *(column and column.numbers(numbers) for column in cells))
-    labels = np.concatenate([corpus._targets(len(classes)).indices, corpus.item_labels])
-    is_topic = (labels != UNKNOWN) & (labels < len(topics.merged_names))
-    has_several = corpus.label_sets is not None and corpus.label_sets.sum(axis=1).max() > 1
-    if has_several and not is_topic.any():
-        raise InputError(
-            "Documents have several labels, and none names a topic, so they cannot be scored. "
-            "Give one label a document, or rename the topics after the labels."
-        )
-    return Labelled(corpus, classes, bool(is_topic.any()))
-
-
 def evaluate(
-    reader: TableReader, topics: TopicTable, parts: list[pd.DataFrame]
+    reader: TableReader, topics: TopicTable, parts: Iterable[pd.DataFrame]
 ) -> dict[str, float]:
-    (frame,) = parts
-    network, columns, num_topics = reader.network, reader.columns, len(topics.merged_names)
-    corpus, classes, names_topics = read_labelled(reader, topics, frame)
-    labels = np.concatenate([corpus._targets(len(classes)).indices, corpus.item_labels])
-    if (labels == UNKNOWN).all() and (columns.text is None or columns.label or columns.item_label):
+    """`parts` hold whole documents, and are read once."""
+    columns, sums, completion = reader.columns, Evaluation(reader, topics), _Completion()
+    for part in sums.labels.read(parts, with_items=columns.item_label is not None):
+        sums.add(part)
+        if hasattr(reader.network, "perplexity"):  # Only a generative model has one.
+            completion.add(part)
+    if not sums.levels and (columns.text is None or columns.label or columns.item_label):
         raise InputError("There are no labels to score against. Name a column that has some.")
-    if names_topics and (new := classes[num_topics:]):
+    if sums.labels_are_topics and (new := sums.classes[sums.num_topics :]):
         message = (
             f"The model has no topic for the label(s) {listed(new)}. They count as "
-            f"{(labels >= num_topics).sum():,} error(s), and as {len(new)} class(es) with an F1 "
-            "of 0."
+            f"{sums.labels.other_labels:,} error(s), and as {len(new)} class(es) with an F1 of 0."
         )
         warnings.warn(message, TopicWarning, stacklevel=2)
 
-    def score(level: str, labels: np.ndarray, found: Predictions) -> dict[str, float]:
-        known = np.flatnonzero(labels != UNKNOWN)
-        truth, found = labels[known], found.take(known)
-        own = scores.clustering_scores(truth, found.topics)
-        if names_topics:
-            own = scores.classification_scores(truth, found.topics, found.confidences) | own
-        return {f"{level}_{name}": value for name, value in own.items()}
-
-    result: dict[str, float] = {"documents": corpus.num_documents, "items": len(corpus.rows)}
-    has_labels = (corpus.labels != UNKNOWN).any()
-    if has_labels and names_topics and (network.has_label_sets or corpus.label_sets is not None):
-        sets = compare_label_sets(corpus, predict(network, corpus, distribution=True), len(classes))
-        result |= {f"document_{name}": v for name, v in scores.label_set_scores(*sets).items()}
-    elif has_labels:
-        result |= score("document", corpus.labels, predict(network, corpus))
-    if (corpus.item_labels != UNKNOWN).any():
-        items = predict(network, corpus, level="items", in_row_order=False)
-        assert items.alone is not None
-        result |= score("item", corpus.item_labels, items)
-        result |= score("item_alone", corpus.item_labels, items.alone)
+    result: dict[str, float] = {"documents": sums.num_documents, "items": sums.num_items}
+    for level in sums.levels:
+        result |= {f"{level}_{name}": value for name, value in sums.scores(level).items()}
     if columns.text is not None:
-        result["npmi"] = float(coherences(topics, corpus.raw).mean())
-        result["diversity"] = scores.diversity(topics.top_words())
-    perplexity = getattr(network, "perplexity", None)  # Only a generative model has one.
-    if perplexity and np.isfinite(value := perplexity(corpus)):
-        result["perplexity"] = value
+        result["npmi"] = float(sums.word_pairs.coherences().mean())
+        result["diversity"] = diversity(sums.word_pairs.top_words)
+    if completion.words and np.isfinite(completion.log_likelihood):
+        result["perplexity"] = float(np.exp(-completion.log_likelihood / completion.words))
     return result
 
 
-def compare_label_sets(
-    corpus: Corpus, found: Predictions, num_classes: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Returns the labelled documents' true and predicted labels, and their probabilities."""
-    known = np.flatnonzero(corpus.labels != UNKNOWN)
-    found = found.take(known)
-    assert found.probabilities is not None
-    width, sets = found.probabilities.shape[1], found.label_sets
-    sets = found.topics[:, None] == np.arange(width) if sets is None else sets
-    padding = [(0, 0), (0, num_classes - width)]
-    labels = corpus._targets(num_classes)[known].toarray() > 0
-    return labels, np.pad(sets, padding), np.pad(found.probabilities, padding)
+class Evaluation:
+    """The sums that `evaluate` and the report share. None grows with the rows."""
+
+    def __init__(self, reader: TableReader, topics: TopicTable) -> None:
+        self.network, self.columns = reader.network, reader.columns
+        self.num_topics = len(topics.merged_names)
+        self.labels = LabelledReader(reader, topics)
+        self.num_documents = self.num_items = 0
+        self._levels = {level: Agreement() for level in ("document", "item", "item_alone")}
+        self.label_sets = SetAgreement()
+        self.word_pairs = Cooccurrences(topics.top_words())
+
+    def add(self, part: Part) -> None:
+        corpus = part.corpus
+        self.num_documents += corpus.num_documents
+        self.num_items += len(corpus.rows)
+        if (corpus.labels != UNKNOWN).any():
+            found = part.documents
+            self._levels["document"].add(part.labels, found.topics, found.confidences)
+            self.label_sets.add(*part.label_sets())  # A later part may be the first with lists.
+        if (corpus.item_labels != UNKNOWN).any():
+            for level, found in (("item", part.items), ("item_alone", part.alone)):
+                self._levels[level].add(corpus.item_labels, found.topics, found.confidences)
+        if self.columns.text is not None:
+            table = corpus.raw.terms or count_terms(corpus.raw.items)
+            self.word_pairs.add(table.terms.tolist(), corpus.raw.membership @ table.counts)
+
+    @property
+    def levels(self) -> dict[str, Agreement]:
+        """Those that have labels."""
+        return {name: level for name, level in self._levels.items() if len(level.pairs.counts)}
+
+    @property
+    def classes(self) -> list[Name]:
+        return self.labels.classes
+
+    @property
+    def labels_are_topics(self) -> bool:
+        """Whether some labels name topics, so that an answer can be right or wrong."""
+        return self.labels.topic_labels > 0
+
+    @property
+    def scores_sets(self) -> bool:
+        """Whether documents are scored on their sets of labels."""
+        has_sets = self.network.has_label_sets or self.labels.has_lists
+        return has_sets and self.labels_are_topics and "document" in self.levels
+
+    def scores(self, level: str) -> dict[str, float]:
+        if level == "document" and self.scores_sets:
+            return self.label_sets.scores()
+        named = self._levels[level].classification_scores() if self.labels_are_topics else {}
+        return named | self._levels[level].clustering_scores()
 
 
-def coherences(topics: TopicTable, texts: Corpus) -> np.ndarray:
-    """The NPMI of each topic's ten top words, within the documents of a corpus of raw texts."""
-    table = texts.terms or count_terms(texts.items)
-    counts = texts.membership @ table.counts
-    return scores.coherences(topics.top_words(), table.terms.tolist(), counts)
+class _Completion:
+    """The sums of `LDA.perplexity`. Parts share one coin, so each word falls as in one table."""
+
+    def __init__(self) -> None:
+        self._coin = np.random.default_rng(0)
+        self.log_likelihood = self.words = 0.0
+
+    def add(self, part: Part) -> None:
+        corpus, by_word = part.corpus, np.ascontiguousarray(part.network.encoder.topics.T)
+        seen = self._coin.binomial(corpus.weights.astype(np.int64), 0.5).astype(np.float32)
+        logits = document_logits(part.network, dataclasses.replace(corpus, weights=seen))
+        proportions, documents = softmax(logits, axis=1), corpus.item_documents
+        hidden = (corpus.weights - seen).astype(float)
+        step = max(_CELLS_AT_A_TIME // by_word.shape[1], 1)
+        for start in range(0, len(hidden), step):
+            some = slice(start, start + step)
+            chances = np.einsum(
+                "nk,nk->n", proportions[documents[some]], by_word[corpus.items[some]]
+            )
+            self.log_likelihood += hidden[some] @ np.log(chances)
+        self.words += hidden.sum()

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 from keras_llda.tables.images import BrokenImageError, read_image, thumbnail
 
 # For each example wanted, this many candidates are searched for distinct ones.
-_CANDIDATES = 20
+CANDIDATES = 20
 _SIDE, _BACKGROUND = 128, "#eceff4"
 _THREADS = 4  # Each holds a whole decoded image.
 _MOST_WEBP_BYTES = 3000  # 4,000 in Base64
@@ -33,7 +33,7 @@ def top_examples(
     examples = []
     for ranked in np.split(order, starts)[1:-1]:
         if cells is not None:
-            ranked = ranked[: _CANDIDATES * count]
+            ranked = ranked[: CANDIDATES * count]
             ranked = ranked[~pd.Index(cells[ranked], dtype=object).duplicated()]
         examples.append(ranked[:count].tolist())
     return examples

@@ -66,64 +66,107 @@ class _Reading(NamedTuple):
     precision: Precision
 
     @property
-    def is_ambiguous(self) -> bool:
-        return bool(self.day_first and self.month_first) and self.day_first != self.month_first
+    def order(self) -> str | None:
+        """What comes first: the "day", the "month" or "either". None if it does not matter."""
+        if self.day_first and self.month_first:
+            return None if self.day_first == self.month_first else "either"
+        return "day" if self.day_first else "month"
 
 
 class _UnreadableError(Exception):
     """Says what is wrong with a cell, as the end of a sentence."""
 
 
+class DateStyle(NamedTuple):
+    """What only the whole column shows."""
+
+    is_day_first: bool
+    precision: Precision
+    note: str | None
+
+
 def read_dates(cells: pd.Series, advice: str = _ADVICE) -> Dates:
-    name = str(cells.name)
-    if isinstance(cells.dtype, pd.DatetimeTZDtype):
-        cells = cells.dt.tz_localize(None)
-    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "M":
-        dates = Dates(name, cells.to_numpy().astype("datetime64[us]"), Precision.HOUR, None)
-    else:
-        dates = _read_cells(name, cells.tolist(), advice)
-    if np.isnat(dates.moments).all():
-        raise InputError(f"Column {name!r} holds no dates: every cell is empty.")
-    return dates
+    reader = DateReader(advice)
+    day_first, month_first = reader.read(cells.reset_index(drop=True))
+    style = reader.style()
+    moments = day_first if style.is_day_first else month_first
+    return Dates(reader.column, moments, style.precision, style.note)
 
 
-def _read_cells(name: str, cells: list[object], advice: str) -> Dates:
-    def where(row: int) -> str:
-        return f"Row {row + 1} of column {name!r} holds {cells[row]!r:.60}"
+class _Cell(NamedTuple):
+    row: int  # from 1
+    value: object
+    reading: _Reading
 
-    readings: dict[int, _Reading] = {}
-    for row, cell in enumerate(cells):
-        try:
-            if (reading := _read_cell(cell)) is not None:
-                readings[row] = reading
-        except _UnreadableError as error:
-            raise InputError(f"{where(row)}, which {error}. {advice}") from None
 
-    day_first = next((row for row, r in readings.items() if r.month_first is None), None)
-    month_first = next((row for row, r in readings.items() if r.day_first is None), None)
-    unclear = next((row for row, r in readings.items() if r.is_ambiguous), None)
-    proofs = [row for row in (day_first, month_first) if row is not None]
-    note = None
-    if unclear is not None:
-        if len(proofs) != 1:
-            either = " or ".join(f"{moment:%Y-%m-%d}" for moment in readings[unclear][:2])
-            reason = "no other row settles it"
-            if proofs:
-                reason = f"row {proofs[0] + 1} has the day first, row {proofs[1] + 1} the month"
-            raise InputError(f"{where(unclear)}, which may be {either}: {reason}. {advice}")
+class DateReader:
+    """Reads a column a part at a time. Any part may settle whether days or months come first."""
+
+    def __init__(self, advice: str = _ADVICE) -> None:
+        self.column, self._advice = "", advice
+        self._precision, self._has_dates = Precision.HOUR, False
+        # The first cell that must have the "day" first, or the "month", or may have "either".
+        self._first: dict[str, _Cell] = {}
+
+    def read(self, cells: pd.Series) -> np.ndarray:
+        """Returns the moments with the day first, and with the month first, [2, cells].
+
+        The index of `cells` holds their rows' numbers in the table.
+        """
+        self.column = str(cells.name)
+        if isinstance(cells.dtype, pd.DatetimeTZDtype):
+            cells = cells.dt.tz_localize(None)
+        moments = np.full((2, len(cells)), "NaT", dtype="datetime64[us]")
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "M":
+            moments[:] = cells.to_numpy()
+        else:
+            readings = self._readings(cells)
+            day_first = [r.day_first or r.month_first for r in readings.values()]
+            month_first = [r.month_first or r.day_first for r in readings.values()]
+            for own, found in zip(moments, (day_first, month_first), strict=True):
+                own[list(readings)] = pd.DatetimeIndex(found, dtype="datetime64[us]").to_numpy()
+        self._has_dates |= not np.isnat(moments).all()
+        return moments
+
+    def _readings(self, cells: pd.Series) -> dict[int, _Reading]:
+        readings = {}
+        for place, (row, value) in enumerate(zip(cells.index + 1, cells.tolist(), strict=True)):
+            try:
+                reading = _read_cell(value)
+            except _UnreadableError as error:
+                raise self._error(row, value, str(error)) from None
+            if reading is None:
+                continue
+            readings[place] = reading
+            self._precision = max(self._precision, reading.precision)
+            if (order := reading.order) and (
+                order not in self._first or row < self._first[order].row
+            ):
+                self._first[order] = _Cell(row, value, reading)
+        return readings
+
+    def style(self) -> DateStyle:
+        """Call it after the last part."""
+        if not self._has_dates:
+            raise InputError(f"Column {self.column!r} holds no dates: every cell is empty.")
+        day, month, unclear = map(self._first.get, ("day", "month", "either"))
+        if unclear is None:
+            return DateStyle(True, self._precision, None)
+        proof, reason = day or month, "no other row settles it"
+        if day and month:
+            proof, reason = None, f"row {day.row} has the day first, row {month.row} the month"
+        if proof is None:
+            either = " or ".join(f"{moment:%Y-%m-%d}" for moment in unclear.reading[:2])
+            raise self._error(unclear.row, unclear.value, f"may be {either}: {reason}")
         note = (
-            f"Dates such as {cells[unclear]!r} are read with the "
-            f"{'month' if day_first is None else 'day'} first, because row {proofs[0] + 1} "
-            f"holds {cells[proofs[0]]!r}."
+            f"Dates such as {unclear.value!r} are read with the {proof.reading.order} first, "
+            f"because row {proof.row} holds {proof.value!r}."
         )
-    chosen = [
-        (r.month_first or r.day_first) if day_first is None else (r.day_first or r.month_first)
-        for r in readings.values()
-    ]
-    moments = np.full(len(cells), "NaT", dtype="datetime64[us]")
-    moments[list(readings)] = pd.DatetimeIndex(chosen, dtype="datetime64[us]").to_numpy()
-    precision = max((r.precision for r in readings.values()), default=Precision.YEAR)
-    return Dates(name, moments, precision, note)
+        return DateStyle(proof is day, self._precision, note)
+
+    def _error(self, row: int, value: object, fault: str) -> InputError:
+        where = f"Row {row} of column {self.column!r} holds {value!r:.60}"
+        return InputError(f"{where}, which {fault}. {self._advice}")
 
 
 def _read_cell(cell: object) -> _Reading | None:

@@ -3,15 +3,17 @@ from math import log
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.metrics import normalized_mutual_info_score
 
 from keras_llda.analysis import scores
 from keras_llda.analysis.topics import TopicTable
 
 
 def test_no_answer_is_wrong_and_is_no_class():
-    result = scores.classification_scores(
-        np.array([0, 0, 1, 1]), np.array([0, -1, 1, 1]), np.array([0.9, 0.5, 0.9, 0.9])
-    )
+    sums = scores.Agreement()
+    sums.add(np.array([0, 0, 1]), np.array([0, -1, 1]), np.array([0.9, 0.5, 0.9]))
+    sums.add(np.array([1, -1]), np.array([1, 0]), np.array([0.9, 0.9]))
+    result = sums.classification_scores()
     assert result["accuracy"] == 0.75
     assert result["macro_f1"] == pytest.approx((2 / 3 + 1) / 2)
     assert result["calibration_error"] == pytest.approx(0.75 * 0.1 + 0.25 * 0.5)
@@ -20,6 +22,21 @@ def test_no_answer_is_wrong_and_is_no_class():
 def test_purity_takes_each_topics_commonest_label():
     labels, topics = np.array([0, 0, 1, 1, 2, 2]), np.array([5, 5, 5, 5, 6, 7])
     assert scores.clustering_scores(labels, topics)["purity"] == pytest.approx(4 / 6)
+
+
+@pytest.mark.parametrize(("classes", "topics"), [(4, 6), (1, 3), (3, 1), (1, 1)])
+def test_nmi_is_scikit_learns(rng, classes, topics):
+    labels, found = rng.integers(classes, size=50), rng.integers(topics, size=50) - 1
+    expected = normalized_mutual_info_score(labels, found)
+    assert scores.clustering_scores(labels, found)["nmi"] == pytest.approx(expected)
+
+
+def test_sets_are_calibrated_on_the_labels_that_are_not_plainly_absent():
+    sums = scores.SetAgreement()
+    labels, found = [[1, 1, 0], [0, 1, 0]], [[1, 0, 0], [0, 1, 0]]
+    sums.add(*map(sparse.csr_array, (labels, found, [[0.9, 0.05, 0.3], [0.01, 0.9, 0]])))
+    assert sums.scores()["accuracy"] == 0.5
+    assert sums.scores()["calibration_error"] == pytest.approx((2 * 0.1 + 0.3) / 3)
 
 
 def test_npmi_by_hand():

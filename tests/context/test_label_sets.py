@@ -8,12 +8,13 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import keras_llda
 from keras_llda import Corpus, InputError, TopicModel
-from keras_llda.analysis.scores import label_set_scores
+from keras_llda.analysis.scores import SetAgreement
 from keras_llda.cli.main import main
 from keras_llda.tables.labels import new_classes, read_label_lists
 from tests.planted import NAMES, planted, tagged, with_vectors
@@ -55,7 +56,9 @@ def test_a_document_has_the_labels_of_all_its_rows():
 
 def test_the_f1_scores_are_scikit_learns(rng):
     labels, found = rng.random((2, 50, 6)) < 0.3
-    scores = label_set_scores(labels, found, found * 0.9)
+    sums = SetAgreement()
+    sums.add(*map(sparse.csr_array, (labels * 1.0, found * 1.0, found * 0.9)))
+    scores = sums.scores()
     for average in ("micro", "macro"):
         assert scores[f"{average}_f1"] == pytest.approx(f1_score(labels, found, average=average))
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from keras_llda.common.errors import InputError
-from keras_llda.inspection.report.timeline import Timeline
+from keras_llda.inspection.report.timeline import DatedTopics, Timeline
 from keras_llda.tables.dates import Precision, read_dates
 
 
@@ -19,7 +19,9 @@ def hours(dates):
 
 def timeline(cells, topics=None):
     topics = np.zeros(len(cells), int) if topics is None else np.array(topics)
-    return Timeline(read(cells), topics, 2)
+    dated = DatedTopics()
+    dated.add(dated.reader.read(pd.Series(cells, name="when", dtype=object)), topics)
+    return Timeline(dated, 2)
 
 
 @pytest.mark.parametrize(

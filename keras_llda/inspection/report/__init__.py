@@ -2,6 +2,7 @@
 
 import html
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,6 @@ import pandas as pd
 
 from keras_llda.common.errors import InputError
 from keras_llda.common.files import check_file, replacing_file
-from keras_llda.tables.dates import read_dates
-from keras_llda.tables.names import find_column
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -48,16 +47,13 @@ class Report:
 
 
 def make_report(
-    reader: "TableReader", topics: "TopicTable", parts: list[pd.DataFrame], date: str | None
+    reader: "TableReader", topics: "TopicTable", parts: Iterable[pd.DataFrame], date: str | None
 ) -> Report:
-    """`date` names a column of dates."""
+    """`parts` hold whole documents. Those of texts are read once, and others twice."""
     # Imported here: checking a path must not wait for TensorFlow, nor the package for Plotly.
-    from keras_llda.inspection.report import page, results
+    from keras_llda.inspection.report import page, survey
 
-    (frame,) = parts
-    # First, so that a mistake in the dates is reported before the long work.
-    row_dates = None if date is None else read_dates(frame[find_column(frame, date)])
-    return Report(*page.render(results.Results(reader, topics, frame), row_dates))
+    return Report(*page.render(survey.survey(reader, topics, parts, date)))
 
 
 def check_report_path(path: str | os.PathLike) -> Path:

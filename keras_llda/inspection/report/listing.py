@@ -7,19 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 
-from keras_llda.data.corpus import UNKNOWN, Corpus
-from keras_llda.inspection.examples import Thumbnails, top_examples
-from keras_llda.inspection.report.records import Record, Recorder, shrinking_limits
-from keras_llda.inspection.report.results import Results
+from keras_llda.data.corpus import UNKNOWN
+from keras_llda.inspection.examples import Thumbnails
+from keras_llda.inspection.report.excerpts import Record, shrinking_limits
+from keras_llda.inspection.report.records import Recorder
+from keras_llda.inspection.report.shortlist import Shortlist
 
-MOST_DOCUMENTS, MOST_PICTURES = 5000, 2000
+MOST_PICTURES = 2000
 # Typical examples and suspect labels may take this share of the bytes. A sample takes the rest.
 _CHOSEN_SHARE = 0.65
 _BATCH = 250
-# Typical examples: at most so many of each topic, and so many in all.
-_TYPICAL, _SUSPECTS = (6, 1200), 100
-# Thumbnails are large, so fewer documents are chosen, and each can show more of its images.
-_TOP_IMAGES, _TYPICAL_OF_IMAGES, _SUSPECTS_OF_IMAGES = (9, 600), (4, 90), 24
 
 
 class Listing(NamedTuple):
@@ -48,19 +45,18 @@ def _bytes(value: object) -> int:
     return len(to_json(value).encode(errors="replace"))
 
 
-def choose_listing(results: Results, suspects: dict[str, np.ndarray], room: int) -> Listing:
-    """`suspects` holds the documents and the items whose label looks wrong, by level."""
-    typical, typical_items = _typical_documents(results), _typical_items(results)
-    most_suspects = _SUSPECTS_OF_IMAGES if results.has_images else _SUSPECTS
-    suspect_documents = [int(number) for number in suspects.get("document", ())[:most_suspects]]
-    suspect_items = [int(item) for item in suspects.get("item", ())[:most_suspects]]
+def choose_listing(shortlist: Shortlist, room: int) -> Listing:
+    results, numbers, items = shortlist.results, shortlist.documents["number"], shortlist.items
+    typical = [numbers[best].tolist() for best in shortlist.typical_documents()]
+    typical_items = [items[best] for best in shortlist.typical_items()]
+    suspect_documents = numbers[shortlist.suspects("document", shortlist.documents)].tolist()
+    suspect_items = items[shortlist.suspects("item", items)]
     chosen = list(dict.fromkeys(itertools.chain(*typical, suspect_documents)))
-    shuffled = np.random.default_rng(0).permutation(results.corpus.num_documents)
-    others = shuffled[~np.isin(shuffled, chosen)][: MOST_DOCUMENTS - len(chosen)].tolist()
-    recorder = Recorder(results, [*chosen, *others])
+    others = shortlist.others(chosen)
+    recorder = Recorder(results, shortlist.excerpts)
 
     share = _CHOSEN_SHARE if others else 1
-    has_too_many = results.has_images and len(results.corpus.rows) > MOST_PICTURES
+    has_too_many = results.has_images and results.num_items > MOST_PICTURES
     for limits in shrinking_limits(results):
         listing = Listing(
             recorder.documents(chosen, limits),
@@ -83,36 +79,10 @@ def choose_listing(results: Results, suspects: dict[str, np.ndarray], room: int)
     return listing
 
 
-def embed_pictures(raw: Corpus, listing: Listing) -> dict[int, str | None]:
+def embed_pictures(shortlist: Shortlist, listing: Listing) -> dict[int, str | None]:
     """Returns thumbnails by row number, from 1, with None for a missing or skipped image."""
     rows = list(dict.fromkeys(listing.rows()))[:MOST_PICTURES]
-    items = np.argsort(raw.rows)[np.array(rows, int) - 1]
-    thumbnails = Thumbnails(np.where(raw.weights > 0, raw.items, ""))
-    return dict(zip(rows, thumbnails.webps(items), strict=True))
-
-
-def _typical_documents(results: Results) -> list[list[int]]:
-    """Many documents are all but certain. Of those, the one whose items agree most is typical."""
-    agrees = results.alone.topics == results.documents.topics[results.item_documents]
-    support = results.corpus.membership @ (agrees * results.alone.confidences)
-    scores = results.documents.confidences * support / (results.corpus.masses + 2)
-    quota = _TYPICAL
-    if results.has_images:
-        quota = _TYPICAL_OF_IMAGES if results.kind == "groups" else _TOP_IMAGES
-    count = _per_topic(quota, results.num_topics)
-    return top_examples(results.documents.topics, scores, results.num_topics, count)
-
-
-def _typical_items(results: Results) -> list[list[int]]:
-    """A typical item needs no context to show its topic."""
-    if results.kind != "groups" and not results.has_images:
-        return []
-    topics = np.where(results.changed, UNKNOWN, results.alone.topics)
-    count = _per_topic(_TOP_IMAGES if results.has_images else _TYPICAL, results.num_topics)
-    cells = results.raw.items if results.columns.vector is None else None
-    return top_examples(topics, results.alone.confidences, results.num_topics, count, cells)
-
-
-def _per_topic(quota: tuple[int, int], num_topics: int) -> int:
-    each, in_all = quota
-    return int(np.clip(in_all // num_topics, 1, each))
+    items = itertools.chain(shortlist.items, *(kept.items for kept in shortlist.excerpts.values()))
+    usable = {item["row"] + 1: item["cell"] for item in items if item["alone"] != UNKNOWN}
+    thumbnails = Thumbnails(np.array([usable.get(row, "") for row in rows], object))
+    return dict(zip(rows, thumbnails.webps(range(len(rows))), strict=True))

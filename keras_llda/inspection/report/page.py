@@ -10,15 +10,13 @@ from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
 from keras_llda.common.version import __version__
-from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inspection.report import labels
 from keras_llda.inspection.report.listing import Listing, choose_listing, embed_pictures, to_json
 from keras_llda.inspection.report.overview import overview_figures
-from keras_llda.inspection.report.results import Results
-from keras_llda.inspection.report.similarity import SAMPLED_ITEMS, topic_similarity
-from keras_llda.inspection.report.timeline import Timeline, time_figures
+from keras_llda.inspection.report.similarity import SAMPLED_ITEMS
+from keras_llda.inspection.report.survey import Survey
+from keras_llda.inspection.report.timeline import time_figures
 from keras_llda.inspection.report.topics import describe_topics, largest_first, short_name
-from keras_llda.tables.dates import Dates
 
 _MOST_BYTES = 9_500_000  # without thumbnails
 # More would fit beside Plotly, and open more slowly.
@@ -26,17 +24,15 @@ _MOST_LISTED_BYTES = 3_500_000
 _SCRIPTS = ("elements", "plots", "documents", "pictures", "topics", "search", "main")
 
 
-def render(results: Results, dates: Dates | None) -> tuple[str, dict[str, Figure]]:
+def render(survey: Survey) -> tuple[str, dict[str, Figure]]:
     """Returns the page, and the figures that these results allow."""
-    similarity = topic_similarity(results)
-    topics = describe_topics(results, similarity)
+    results, shortlist, similarity, coherences, timeline = survey
+    topics = describe_topics(results, similarity, coherences)
     plots = overview_figures(topics, similarity)
-    if levels := labels.labelled_levels(results):
+    if levels := {name: labels.Level(results, name) for name in results.levels}:
         plots |= labels.label_figures(levels, topics)
-    suspects = {name: level.suspects() for name, level in levels.items() if name != "item_alone"}
-    timeline = None
-    if dates:
-        timeline = Timeline(dates, results.row_topics, results.num_topics)
+    suspects = {name: level.num_suspects for name, level in levels.items() if name != "item_alone"}
+    if timeline:
         plots |= time_figures(timeline, [topic.caption for topic in topics])
 
     template = _environment().get_template("page.html")
@@ -49,8 +45,7 @@ def render(results: Results, dates: Dates | None) -> tuple[str, dict[str, Figure
         "levels": levels,
         "suspects": suspects,
         "timeline": timeline,
-        "num_items": int(results.counted.sum()),
-        "unanswered": int((results.documents.topics == UNKNOWN).sum()),
+        "unanswered": results.num_documents - int(results.topic_documents.sum()),
         "sampled_items": SAMPLED_ITEMS,
         "smallest_bin": labels.SMALLEST_BIN,
         "most_classes": labels.MOST_CLASSES,
@@ -63,7 +58,7 @@ def render(results: Results, dates: Dates | None) -> tuple[str, dict[str, Figure
         "telling": results.telling_percent,
         "group_by": short_name(results.columns.group_by or ""),
         "split": results.columns.split,
-        "total": results.corpus.num_documents,
+        "total": results.num_documents,
         "topics": [topic._asdict() for topic in topics],
         "order": variables["order"],
         "plots": {name: json.loads(figure.to_json()) for name, figure in plots.items()},
@@ -75,8 +70,8 @@ def render(results: Results, dates: Dates | None) -> tuple[str, dict[str, Figure
 
     empty_page = fill(Listing([], [], [], [], []))
     room = min(_MOST_BYTES - len(empty_page), _MOST_LISTED_BYTES)
-    listing = choose_listing(results, suspects, room)
-    pictures = embed_pictures(results.raw, listing) if results.has_images else None
+    listing = choose_listing(shortlist, room)
+    pictures = embed_pictures(shortlist, listing) if results.has_images else None
     return fill(listing, pictures).decode(), plots
 
 

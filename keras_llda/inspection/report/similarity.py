@@ -3,8 +3,13 @@
 import numpy as np
 from sklearn.manifold import TSNE
 
+from keras_llda.analysis.part import Part
 from keras_llda.data.corpus import UNKNOWN
-from keras_llda.inspection.report.results import Results
+from keras_llda.inference.running import run
+from keras_llda.layers.base import Tensors
+from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.ops.beliefs import Beliefs
+from keras_llda.ops.evidence import Evidence
 
 SAMPLED_ITEMS = 20_000
 _FEWEST_FOR_TSNE = 8
@@ -13,22 +18,42 @@ _SPREADING_STEPS = 250
 _ASPECT = 1.4
 
 
-def topic_similarity(results: Results) -> np.ndarray:
-    """The correlation of each two topics' √probability, over a sample of items read alone.
+class ItemSample:
+    """A random sample of items read alone: those with the lowest random keys so far."""
 
-    It needs no words, so it serves vectors too. The root gives weight to an item's second choice.
-    """
-    items = np.flatnonzero(results.alone.topics != UNKNOWN)
-    items = np.random.default_rng(0).permutation(items)[:SAMPLED_ITEMS]
-    if len(items) < 2:
-        return np.eye(results.num_topics)
-    singles = results.corpus._singles(items)
-    roots = np.sqrt(results.probabilities(singles, "item_alone"))
-    covariance = np.cov(roots, rowvar=False, aweights=singles.weights)
-    spreads = np.sqrt(np.diag(covariance)) + 1e-12
-    similarity = np.clip(covariance / np.outer(spreads, spreads), -1, 1)
-    np.fill_diagonal(similarity, 1)
-    return similarity
+    def __init__(self, num_topics: int) -> None:
+        self._rng = np.random.default_rng(0)
+        self._keys, self._weights = np.zeros((2, 0))
+        self._probabilities = np.zeros((0, num_topics), np.float32)
+
+    def add(self, part: Part) -> None:
+        items = np.flatnonzero(part.alone.topics != UNKNOWN)
+        keys = np.concatenate([self._keys, self._rng.random(len(items))])
+        kept = np.sort(np.argsort(keys)[:SAMPLED_ITEMS])
+        old, new = np.split(kept, [np.searchsorted(kept, len(self._keys))])
+        if len(new):
+            singles = part.corpus._singles(items[new - len(self._keys)])
+            found = run(part.network, singles, _probabilities_alone)["item_alone"]
+            self._keys = keys[kept]
+            self._weights = np.concatenate([self._weights[old], singles.weights])
+            self._probabilities = np.concatenate([self._probabilities[old], found])
+
+    def similarity(self) -> np.ndarray:
+        """The correlation of each two topics' √probability.
+
+        It needs no words, so it serves vectors too. The root gives weight to a second choice.
+        """
+        if len(self._keys) < 2:
+            return np.eye(self._probabilities.shape[1])
+        covariance = np.cov(np.sqrt(self._probabilities), rowvar=False, aweights=self._weights)
+        spreads = np.sqrt(np.diag(covariance)) + 1e-12
+        similarity = np.clip(covariance / np.outer(spreads, spreads), -1, 1)
+        np.fill_diagonal(similarity, 1)
+        return similarity
+
+
+def _probabilities_alone(model: LogisticLDA, beliefs: Beliefs, evidence: Evidence) -> Tensors:
+    return {"item_alone": model._probabilities(model.calibration(beliefs, evidence).item_alone)}
 
 
 def map_positions(similarity: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
+from keras_llda.analysis.scores import Tally
 from keras_llda.inspection.report.figures import (
     COLOUR_BAR,
     COLOURS,
@@ -15,7 +16,7 @@ from keras_llda.inspection.report.figures import (
     rows_layout,
     ticks,
 )
-from keras_llda.tables.dates import Dates, Precision
+from keras_llda.tables.dates import DateReader, Precision
 
 _FEWEST_PERIODS, _MOST_PERIODS = 12, 60
 # A shorter period is chosen only while the average topic has this many rows in each.
@@ -57,15 +58,43 @@ _UNITS = (
 )
 
 
-class Timeline:
-    """`topics` has one entry a row, −1 where there is no evidence."""
+class DatedTopics:
+    """Counts rows by their hour and topic, with the day first and with the month first."""
 
-    def __init__(self, dates: Dates, topics: np.ndarray, num_topics: int) -> None:
-        dated = ~np.isnat(dates.moments)
-        moments, topics = dates.moments[dated].astype("datetime64[h]"), topics[dated]
-        self.column, self.note = dates.column, dates.note
-        self.undated = np.count_nonzero(~dated)
-        unit = _choose_unit(moments, dates.precision, num_topics)
+    def __init__(self) -> None:
+        self.reader, self.undated = DateReader(), 0
+        self.tallies = [Tally(2), Tally(2)]
+
+    def add(self, moments: np.ndarray, topics: np.ndarray) -> None:
+        """`moments` come from `reader`. `topics` has one entry a row, −1 if it has no evidence."""
+        dated = ~np.isnat(moments[0])
+        self.undated += int((~dated).sum())
+        for order, hours in enumerate(moments[:, dated].astype("datetime64[h]").astype(np.int64)):
+            self.tallies[order].add(hours, topics[dated])
+            self.tallies[order] = _coarsened(self.tallies[order])
+
+
+def _coarsened(tally: Tally) -> Tally:
+    """Counts by the day, once even the days are too many to draw. That bounds the memory."""
+    hours, topics = tally.columns
+    days = hours - hours % 24
+    if len(np.unique(days)) <= _LONGEST_AXIS:
+        return tally
+    by_day = Tally(2)
+    by_day.add(days, topics, counts=tally.counts)
+    return by_day
+
+
+class Timeline:
+    """Each topic's rows and share in each period."""
+
+    def __init__(self, dated: DatedTopics, num_topics: int) -> None:
+        style = dated.reader.style()
+        tally = dated.tallies[0 if style.is_day_first else 1]
+        hours, topics = tally.columns
+        moments = hours.astype("datetime64[h]")
+        self.column, self.note, self.undated = dated.reader.column, style.note, dated.undated
+        unit = _choose_unit(moments, style.precision, tally.counts.sum() // num_topics)
         periods = unit.periods(moments)
         # Empty periods are left out if the axis would be too long with them.
         self.skips_periods = bool(np.ptp(periods) >= _LONGEST_AXIS)
@@ -75,7 +104,9 @@ class Timeline:
         self.unit, self.periods = unit.name, [unit.title(period) for period in axis]
         self.counts = np.zeros((num_topics, len(axis)), dtype=np.int64)
         known = topics >= 0
-        np.add.at(self.counts, (topics[known], np.searchsorted(axis, periods[known])), 1)
+        np.add.at(
+            self.counts, (topics[known], np.searchsorted(axis, periods[known])), tally.counts[known]
+        )
 
         # A period with far fewer rows than the rest gets no shares: its noise would set the scale.
         totals = self.counts.sum(axis=0)
@@ -88,9 +119,9 @@ class Timeline:
         self.span = slice(drawn[0], drawn[-1] + 1) if len(drawn) else slice(None)
 
 
-def _choose_unit(moments: np.ndarray, precision: Precision, num_topics: int) -> _Unit:
+def _choose_unit(moments: np.ndarray, precision: Precision, rows_a_topic: int) -> _Unit:
     """The unit that comes closest to as many periods as the rows can fill."""
-    wanted = np.clip(len(moments) // (_ROWS_A_CELL * num_topics), _FEWEST_PERIODS, _MOST_PERIODS)
+    wanted = np.clip(rows_a_topic // _ROWS_A_CELL, _FEWEST_PERIODS, _MOST_PERIODS)
     distinct = np.unique(moments)
 
     def misfit(unit: _Unit) -> tuple[bool, float, int]:

@@ -5,12 +5,9 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from keras_llda.analysis.summary import excerpt
 from keras_llda.analysis.topics import TopicTable
-from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inspection.report.results import Results
 from keras_llda.tables.labels import Name
 
@@ -34,24 +31,26 @@ class Topic(NamedTuple):
         return f"{self.tag} · {self.title}"
 
 
-def describe_topics(results: Results, similarity: np.ndarray) -> list[Topic]:
+def describe_topics(
+    results: Results, similarity: np.ndarray, coherences: np.ndarray
+) -> list[Topic]:
+    """A coherence is NaN for a topic without a pair to compare."""
     table = results.topic_table
     names = table.merged_names
     words = [
         [excerpt(word, _WORD_LENGTH) for word in record["words"]]
         for record in table.records(_WORDS)
     ]
-    documents = results.count(results.documents.topics)
-    items = results.count(results.items.topics)
-    coherences = _coherences(results, words)
+    if results.columns.text is not None:
+        coherences = np.where([len(top) > 1 for top in words], coherences, np.nan)
     return [
         Topic(
             tag=tag,
             title=_title(names[topic], tag, words[topic]),
             colour=_colour(topic),
             words=words[topic],
-            documents=int(documents[topic]),
-            items=int(items[topic]),
+            documents=int(results.topic_documents[topic]),
+            items=int(results.topic_items[topic]),
             coherence=None if np.isnan(coherences[topic]) else float(coherences[topic]),
             near=_neighbours(topic, similarity[topic]),
         )
@@ -100,23 +99,3 @@ def _colour(topic: int) -> str:
 def _neighbours(topic: int, similarities: np.ndarray) -> list[tuple[int, float]]:
     others = [int(other) for other in np.argsort(-similarities, kind="stable") if other != topic]
     return [(other, round(float(similarities[other]), 2)) for other in others[:_NEIGHBOURS]]
-
-
-def _coherences(results: Results, words: list[list[str]]) -> np.ndarray:
-    """NaN for a topic without a pair to compare."""
-    if results.columns.text is not None:
-        has_pair = [len(top) > 1 for top in words]
-        return np.where(has_pair, results.word_coherences(), np.nan)
-    return _mean_cosines(results)
-
-
-def _mean_cosines(results: Results) -> np.ndarray:
-    """The mean cosine over all pairs of each topic's vectors, from the length of their sum."""
-    present = np.flatnonzero(results.alone.topics != UNKNOWN)
-    topics, vectors = results.items.topics[present], results.corpus.items[present]
-    vectors -= vectors.mean(axis=0)
-    members = sparse.eye_array(results.num_topics, dtype=np.float32, format="csc")[:, topics]
-    sums = members @ normalize(vectors, copy=False)
-    sizes = results.count(topics)
-    pairs = np.where(sizes > 1, sizes * (sizes - 1), np.nan)
-    return np.clip((np.square(sums, dtype=float).sum(axis=1) - sizes) / pairs, -1, 1)

@@ -1,0 +1,129 @@
+"""Keeps, from one part to the next, the documents and items that the page may list."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from keras_llda.analysis.part import Part
+from keras_llda.data.corpus import UNKNOWN
+from keras_llda.inspection.examples import CANDIDATES, top_examples
+from keras_llda.inspection.report.excerpts import Excerpt, as_table, excerpts, lone_items
+from keras_llda.inspection.report.labels import Level
+from keras_llda.inspection.report.results import Results, largest
+
+_MOST_DOCUMENTS = 5000
+# Examples: at most so many of each topic, and so many in all.
+_TYPICAL, _SUSPECTS, _SUSPECTS_KEPT = (6, 1200), 100, 10_000
+# Thumbnails are large, so fewer documents are chosen, and each can show more of its images.
+_TOP_IMAGES, _TYPICAL_OF_IMAGES, _SUSPECTS_OF_IMAGES = (9, 600), (4, 90), 24
+# The sample ends at more items than a page has room for. A large group shows only some of its own.
+_SAMPLED_ITEMS, _SAMPLED_IMAGES, _SHOWN_ITEMS = 200_000, 20_000, 100
+
+
+class Shortlist:
+    """The methods that choose return positions in `documents` or `items`, the best first.
+
+    Each would choose the same from the whole table, so whatever none chooses can go.
+    """
+
+    documents: np.ndarray  # Both have named fields, and are in the table's order.
+    items: np.ndarray
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.excerpts: dict[int, Excerpt] = {}  # by the document's number
+        self._rng = np.random.default_rng(0)
+        self._most_suspects = _SUSPECTS_OF_IMAGES if results.has_images else _SUSPECTS
+
+    def add(self, part: Part) -> None:
+        """Call it after `results.add`."""
+        results, first = self.results, self.results.num_documents - part.corpus.num_documents
+        documents, items = self._candidates(part, first), lone_items(results, part, first)
+        self.documents = np.concatenate([self.documents, documents]) if first else documents
+        self.items = np.concatenate([self.items, items]) if first else items
+
+        suspects = self._possible_suspects("document", self.documents)
+        self.documents = _only(self.documents, *self.typical_documents(), suspects, self._sample())
+        suspects = self._possible_suspects("item", self.items)
+        self.items = _only(self.items, *self.typical_items(with_repeats=True), suspects)
+
+        numbers = self.documents["number"]
+        self.excerpts = {n: self.excerpts[n] for n in numbers[numbers < first].tolist()}
+        if len(new := numbers[numbers >= first]):
+            self.excerpts |= excerpts(results, part, new - first, first)
+
+    def _candidates(self, part: Part, first: int) -> np.ndarray:
+        corpus, found = part.corpus, part.documents
+        # Many documents are all but certain. Of those, the one whose items agree most is typical.
+        agrees = part.alone.topics == found.topics[corpus.item_documents]
+        support = corpus.membership @ (agrees * part.alone.confidences)
+        return as_table(
+            number=first + np.arange(corpus.num_documents),
+            size=corpus.sizes,
+            label=part.labels,
+            topic=found.topics,
+            confidence=found.confidences,
+            typicality=found.confidences * support / (corpus.masses + 2),
+            key=self._rng.random(corpus.num_documents),
+        )
+
+    def others(self, chosen: list[int]) -> list[int]:
+        """Returns the numbers of random documents, to list beside those chosen."""
+        shuffled = self.documents["number"][self._sample()]
+        return shuffled[~np.isin(shuffled, chosen)][: _MOST_DOCUMENTS - len(chosen)].tolist()
+
+    def _sample(self) -> np.ndarray:
+        """The documents with the lowest random keys."""
+        lowest = np.argsort(self.documents["key"])[:_MOST_DOCUMENTS]
+        if self.results.kind != "groups":
+            return lowest
+        sizes = np.minimum(self.documents["size"][lowest], _SHOWN_ITEMS)
+        most = _SAMPLED_IMAGES if self.results.has_images else _SAMPLED_ITEMS
+        return lowest[np.cumsum(sizes) - sizes < most]
+
+    def typical_documents(self) -> list[list[int]]:
+        quota, documents = _TYPICAL, self.documents
+        if self.results.has_images:
+            quota = _TYPICAL_OF_IMAGES if self.results.kind == "groups" else _TOP_IMAGES
+        count = self._per_topic(*quota)
+        return top_examples(
+            documents["topic"], documents["typicality"], self.results.num_topics, count
+        )
+
+    def typical_items(self, with_repeats: bool = False) -> list[list[int]]:
+        """A typical item needs no context to show its topic."""
+        results, items = self.results, self.items
+        if results.kind != "groups" and not results.has_images:
+            return []
+        topics = np.where(items["changed"], UNKNOWN, items["alone"])
+        count = self._per_topic(*(_TOP_IMAGES if results.has_images else _TYPICAL))
+        cells = items["cell"] if results.columns.vector is None else None
+        if with_repeats:
+            count, cells = CANDIDATES * count, None
+        return top_examples(topics, items["confidence_alone"], results.num_topics, count, cells)
+
+    def suspects(self, level: str, table: np.ndarray) -> np.ndarray:
+        """Those of `documents` or `items` whose label looks wrong."""
+        if level not in self.results.levels:
+            return np.zeros(0, int)
+        doubts = Level(self.results, level).doubts(table["label"], table["topic"])
+        return largest(doubts * table["confidence"], self._most_suspects)
+
+    def _possible_suspects(self, level: str, table: np.ndarray) -> np.ndarray:
+        if self.results.labels_are_topics:
+            return self.suspects(level, table)
+        # A topic's usual label is not known yet. Whichever it is, it fills at most half of these.
+        count = self._per_topic(self._most_suspects, _SUSPECTS_KEPT)
+        pairs = pd.DataFrame(table[["label", "topic", "confidence"]])
+        pairs = pairs[pairs["label"] != UNKNOWN]
+        pairs = pairs.sort_values("confidence", ascending=False, kind="stable")
+        surest = pairs.groupby(["topic", "label"]).head(count)
+        return surest.groupby("topic").head(2 * count).index.to_numpy()
+
+    def _per_topic(self, each: int, in_all: int) -> int:
+        return int(np.clip(in_all // self.results.num_topics, 1, each))
+
+
+def _only(table: np.ndarray, *positions: list[int] | np.ndarray) -> np.ndarray:
+    return table[np.unique(np.fromiter(itertools.chain(*positions), int))]
