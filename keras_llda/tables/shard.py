@@ -176,6 +176,8 @@ class FileShard(Shard):
             )
         if self._kind == "Text":
             advice += " If each file is one text, give their folder."
+        elif self._kind == "JSON":
+            advice += " Each outermost object is a row. Name a field within one as in 'post.body'."
         return advice
 
     def check_unchanged(self) -> None:

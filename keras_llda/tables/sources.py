@@ -134,7 +134,8 @@ def find_files(source: Source) -> list[Path]:
     refuse_files_of_lakehouses(path for path in found if extension_of(path) in _LAKEHOUSE_FILES)
     found.sort(key=_natural)
     tables: dict[str, Path] = {}
-    for path in _tables_among(found):
+    is_named = len(entries) == 1 and found == [expanded(entries[0])]
+    for path in found if is_named else _tables_among(found):
         tables.setdefault(os.path.realpath(path), path)
     others = list(dict.fromkeys(str(p) for p in found if os.path.realpath(p) not in tables))
     if not tables:

@@ -29,15 +29,18 @@ def add(name):
     path.write_text("{}")
 
 
-@pytest.mark.parametrize("log", LOGS)
+SOURCES = ["lake", PART.parent, PART, "lake/**/*.parquet", [PART, PART], "link.parquet"]
+
+
 @pytest.mark.parametrize(
-    "source",
-    ["lake/posts", "lake", PART.parent, PART, "lake/**/*.parquet", [PART, PART], "link.parquet"],
+    ("log", "source"),
+    [
+        *((log, source) for log in LOGS for source in SOURCES),
+        *((log, "lake/posts") for log in LOGS if "delta" not in log),
+    ],
     ids=str,
 )
 def test_a_table_is_refused_however_it_is_named(log, source):
-    if source == "lake/posts" and "delta" in log:
-        return  # That is how it is read.
     add(log)
     Path("link.parquet").symlink_to(PART)
     with pytest.raises(InputError, match=f"posts is {LOGS[log]}"):

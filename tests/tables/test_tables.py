@@ -106,6 +106,10 @@ def test_ambiguous_quotes_in_a_tsv_keep_the_rows(read):
         assert read('id\ttext\n1\t"a\n2\tb"\n', "a.tsv")["text"] == ['"a', 'b"']
 
 
+def test_a_line_that_is_no_row_shows_that_a_tsv_quotes_cells(read):
+    assert read('id\ttext\n1\t"a\nb\nc\td"\n', "a.tsv")["text"] == ["a\nb\nc\td"]
+
+
 def test_short_rows_are_padded_with_a_notice(read):
     with pytest.warns(TopicWarning, match="line 3: 1 row"):
         assert read("id,text\n1,a\n2\n") == {"id": ["1", "2"], "text": ["a", ""]}

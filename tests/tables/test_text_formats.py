@@ -44,6 +44,7 @@ def column(shards, name):
     ("name", "content"),
     [
         ("a.txt", TSV),
+        ("license.txt", TSV),
         ("a.txt", TSV.replace("\t", ";")),
         ("a.txt", ("\ufeff" + TSV).encode("utf-16-le")),
         ("a.csv", ("\ufeff" + TSV).encode("utf-16-be")),

@@ -137,11 +137,16 @@ def header_position(rows: list[list[str]], wanted: set[str]) -> int:
 def quotes_enclose_cells(path: Path, encoding: str | None, width: int) -> bool:
     """Whether a TSV quotes cells as spreadsheets do, or its `"` are part of the texts."""
     quoted: dict[int, str] = {}  # The first lines that have a quote, by number.
+    lines_are_rows = True
     with text.open_text(path, encoding) as file:
-        for block in file.blocks():
-            if '"' in block:
-                lines = enumerate(text.lines_of(block), file.line - text.count_lines(block))
-                quoted |= {number: line for number, line in lines if '"' in line}
+        for block in filter(lambda block: '"' in block, file.blocks()):
+            for number, line in enumerate(
+                text.lines_of(block), file.line - text.count_lines(block)
+            ):
+                if '"' in line:
+                    quoted[number] = line
+                if quoted and line.count("\t") < width - 1 and line.strip():
+                    lines_are_rows = False
             if len(quoted) >= _QUOTED_LINES:
                 break
     sample = "".join(quoted.values())
@@ -154,7 +159,6 @@ def quotes_enclose_cells(path: Path, encoding: str | None, width: int) -> bool:
 
     # Either one text of several lines, or two rows that each have a stray quote.
     above = text.count_lines(sample[: spanning[0].start()])
-    lines_are_rows = all(line.count("\t") >= width - 1 for line in list(quoted.values())[above:])
     enclose = not (lines_are_rows and (width > 1 or has_strays))
     if enclose == has_strays:  # The two signs disagree.
         notify(
