@@ -45,7 +45,7 @@ from keras_llda.ops.beliefs import Beliefs, label_logits, one_topic_logits, weig
 from keras_llda.ops.context import REACH
 from keras_llda.ops.evidence import Evidence
 from keras_llda.ops.proportions import as_shares, mixture_weights
-from keras_llda.ops.replicas import finite_on_all_replicas, sum_over_replicas
+from keras_llda.ops.replicas import dropout, finite_on_all_replicas, sum_over_replicas
 
 # About the scale that calibration gives `one_topic_logits`.
 _SHARPNESS = 2.0
@@ -276,7 +276,10 @@ class LogisticLDA(DistributedModel):
         )
 
     def _drop_items(self, batch: EncodedBatch, training: bool) -> EncodedBatch:
-        return batch._replace(weights=self.item_dropout(batch.weights, training=training))
+        if not (training and self.item_dropout.rate):
+            return batch
+        seed = self.item_dropout.seed_generator.next()
+        return batch._replace(weights=dropout(batch.weights, self.item_dropout.rate, seed))
 
     def _shared_arguments(self) -> dict[str, Any]:
         """Those of a model that predicts as this one does."""
