@@ -25,7 +25,7 @@ from scipy import sparse
 
 import keras_llda
 from keras_llda.analysis import scores
-from keras_llda.classic.perplexity import halve
+from keras_llda.inference.completion import halve
 
 TOPICS = 50
 SAMPLE_GROUPS = ("sci.space", "rec.autos")
@@ -42,7 +42,7 @@ class Data:
         self.words = (folder / "vocabulary_5k.txt").read_text(encoding="utf-8").split()
         self.counts = peers.Counts(self.training["text"], self.test["text"], vocabulary=self.words)
         self.seen, self.hidden = self.counts.test.copy(), self.counts.test.copy()
-        self.seen.data, self.hidden.data = halve(self.counts.test.data)
+        self.seen.data, self.hidden.data = halve(self.counts.test.data, np.random.default_rng(0))
         self.seen.eliminate_zeros()
 
     def recounted(self) -> peers.Counts:

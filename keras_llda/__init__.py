@@ -25,6 +25,7 @@ if not _is_command_line():
     from keras_llda.inspection.tensorboard import TopicBoard
     from keras_llda.models.logistic_lda import LogisticLDA
     from keras_llda.models.multi_label import MultiLabelLDA
+    from keras_llda.procedure.preparing import prepared_batches
     from keras_llda.topic_model import NotFittedError, TopicModel, load
     from keras_llda.training import callbacks, optimizers
     from keras_llda.training.calibration import calibrate
@@ -61,4 +62,5 @@ __all__ = [
     "objectives",
     "optimizers",
     "predict",
+    "prepared_batches",
 ]

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
 from typing import Any, Self
@@ -26,11 +26,14 @@ from keras_llda.common.plan import Plan
 from keras_llda.common.settings import Settings, without_paths
 from keras_llda.distribute.broadcast import broadcast
 from keras_llda.distribute.forks import can_unpickle, check_not_forked
+from keras_llda.distribute.strategies import choose_strategy, reporting_lost_workers
+from keras_llda.distribute.workers import Workers
 from keras_llda.encoders.pretrained import Backbone
 from keras_llda.encoders.pretrained.encoder import head_of
+from keras_llda.inference.files import predicting
 from keras_llda.inference.predictions import Level, predict
-from keras_llda.inference.rows import Output
-from keras_llda.inference.tables import TableReader, noting_unanswered, predict_table
+from keras_llda.inference.rows import Output, noting_unanswered
+from keras_llda.inference.tables import TableReader
 from keras_llda.inspection.report import Report, make_report
 from keras_llda.inspection.tensorboard import check_log_dir
 from keras_llda.models.logistic_lda import LogisticLDA
@@ -39,12 +42,15 @@ from keras_llda.procedure.capacity import check_capacity
 from keras_llda.procedure.continuing import further_job, known_classes
 from keras_llda.procedure.encoder_choice import choose_backbone, with_item_kind, with_split
 from keras_llda.procedure.fine_tuning import fine_tuning_job
-from keras_llda.procedure.format_1 import as_run_began
+from keras_llda.procedure.format_1 import as_run_began, as_stream_began
+from keras_llda.procedure.job import Job
 from keras_llda.procedure.naming import name_topics
+from keras_llda.procedure.preparing import table_and_columns, write_prepared
 from keras_llda.procedure.runner import train
 from keras_llda.procedure.training_data import TrainingData, read_training_data
 from keras_llda.procedure.workspace import Workspace
-from keras_llda.saving import folder
+from keras_llda.saving import folder, prepared
+from keras_llda.saving.prepared import Prepared
 from keras_llda.tables.bare import table_to_fit, with_labels
 from keras_llda.tables.columns import Columns, as_frame, as_source
 from keras_llda.tables.labels import Name
@@ -108,7 +114,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
             table: A pandas, Polars or Arrow table. Or the path of a file, a folder or a glob,
                 which is streamed if it has more than `sample_size` rows. Or a folder of images, a
                 `tf.data.Dataset` of dictionaries, or "tfds:NAME". Or a plain list of texts,
-                or a 2-D array of vectors.
+                or a 2-D array of vectors. Or a folder from `prepare`, which knows its columns.
             y: In place of `label`, a list of one label a row, with None for unknown.
             text: The column of texts, or a list of columns that are read as one text, or
             image: the column of images, as paths or bytes, or
@@ -128,12 +134,36 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         items = {"text": text, "image": image, "vector": vector}
         groups = {"group_by": group_by, "order_by": order_by}
         labels = {"label": label, "item_label": item_label, "label_separator": label_separator}
-        table, columns = table_to_fit(table, y, items | groups | labels)
+        table, columns = table_and_columns(table, y, items | groups | labels)
         with Workspace(strategy, checkpoint_dir) as workspace:
             read = partial(self._read, table, columns, workspace, verbose)
             # In one step, so that the data is freed before the workspace hands memory back.
-            self._fit(as_run_began(read(), self, workspace, read), workspace, log_dir, verbose)
+            self._fit(read(), read, workspace, log_dir, verbose)
         return self
+
+    def prepare(
+        self, table: object, output: str | os.PathLike, *, verbose: bool = True, **columns: Any
+    ) -> int:
+        """Reads and tokenises files once, into a folder that `fit` and `tune` take for the table.
+
+        It holds the texts too, and batches for `prepared_batches`.
+
+        Args:
+            columns: `text`, `group_by`, `label` and the others, as for `fit`.
+
+        Returns:
+            The number of documents.
+        """
+        self._check()
+        table, named = table_to_fit(table, None, columns)
+        source = as_source(table, named.shards)
+        if not isinstance(source, Shards) or self.fine_tune:
+            raise InputError("prepare takes files or a dataset, and no fine_tune.")
+        with prepared.replacing(output) as draft:
+            (draft / prepared.STEPS).mkdir()
+            with Workspace("single", None, draft / prepared.STEPS) as workspace:
+                data = self._read(source, named, workspace, verbose)
+                return write_prepared(self._quiet_job(data), data, draft)
 
     def tune(
         self,
@@ -181,7 +211,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         items = {"text": text, "image": image, "vector": vector}
         groups = {"group_by": group_by, "order_by": order_by}
         labels = {"label": label, "item_label": item_label, "label_separator": label_separator}
-        table, named = table_to_fit(table, y, items | groups | labels)
+        table, named = table_and_columns(table, y, items | groups | labels)
         with Workspace(strategy, checkpoint_dir) as workspace:
             read = partial(self._read, table, named, workspace, verbose)
             data, best = read(), {}
@@ -189,7 +219,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
                 best = Search(data, self, journal, log_dir).run(minutes, trials, verbose)
             self._tuned = broadcast(workspace.strategy, best)
             self.set_params(**self._tuned)
-            self._fit(as_run_began(data, self, workspace, read), workspace, log_dir, verbose)
+            self._fit(data, read, workspace, log_dir, verbose)
         return self
 
     def partial_fit(
@@ -214,17 +244,17 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         with Workspace(strategy, checkpoint_dir) as workspace, seeded(self.seed):
             table, label = with_labels(reader.source(table, label, item_label), y, label)
             source = as_source(table, old.columns.shards)
-            head = next(source.chunks()).frame if isinstance(source, Shards) else source
-            columns = label_columns(old.columns, head, label, item_label)
+            columns = label_columns(self._trained.columns, source, label, item_label)
             classify = partial(known_classes, old.topics)
             data = read_training_data(
-                source, columns, self, reader.backbone, workspace.new_folder, verbose, classify
+                source, columns, self, reader.backbone, workspace, verbose, classify
             )
             rules = head_of(old.network.encoder).word_rules
             data = data._replace(documents=data.documents.under(rules))
             check_capacity(data, old.network.num_topics, self)
             if columns.label is None and columns.item_label is None:
                 data = data._replace(stored_columns=old.columns)  # with the earlier label columns
+            data = as_stream_began(data, workspace, partial(further_job, old, settings=self))
             job = further_job(old, data, self)
             self._state = train(job, data, workspace, log_dir, verbose, old.topics)
         return self
@@ -249,33 +279,47 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         backbone: Backbone | None = None,
     ) -> TrainingData:
         self._check_columns(vars(columns))
-        source = as_source(table, columns.shards)
         with seeded(self.seed):
             backbone = backbone or choose_backbone(columns, self)
-        columns = with_item_kind(with_split(columns, self, source), self, backbone)
-        data = read_training_data(source, columns, self, backbone, workspace.new_folder, verbose)
+        source: pd.DataFrame | Shards | Prepared
+        if isinstance(table, Prepared):
+            source = table
+            if self.split not in (None, columns.split or "none"):
+                raise InputError(f"{table.folder} was prepared with another split. Leave it out.")
+        else:
+            source = as_source(table, columns.shards)
+            columns = with_split(columns, self, source)
+        columns = with_item_kind(columns, self, backbone)
+        data = read_training_data(source, columns, self, backbone, workspace, verbose)
         return data._replace(documents=data.documents.under(rules_for(self)))
 
     def _fit(
         self,
         data: TrainingData,
+        read: Callable[[Backbone], TrainingData],
         workspace: Workspace,
         log_dir: str | os.PathLike | None,
         verbose: bool,
     ) -> None:
+        data = as_run_began(data, self, workspace, read, self._quiet_job)
         names, other_counts = name_topics(data, self)
         if verbose and other_counts is not None:
             print(topics_chosen(len(names), other_counts, "num_topics"), file=sys.stderr)
-        check_capacity(data, len(names), self)
         with seeded(self.seed):
-            if self._classic:
-                job = classic_job(data, names, self)
-            elif self.fine_tune or (data.backbone is not None and data.backbone.can_learn):
-                job = fine_tuning_job(data, names, self, verbose)
-            else:
-                job = new_job(data, names, self)
-            job = dataclasses.replace(job, other_counts=other_counts)
+            job = dataclasses.replace(self._job(data, names, verbose), other_counts=other_counts)
             self._state = train(job, data, workspace, log_dir, verbose)
+
+    def _job(self, data: TrainingData, names: list[Name], verbose: bool) -> Job:
+        check_capacity(data, len(names), self)
+        if self._classic:
+            return classic_job(data, names, self)
+        if self.fine_tune or (data.backbone is not None and data.backbone.can_learn):
+            return fine_tuning_job(data, names, self, verbose)
+        return new_job(data, names, self)
+
+    def _quiet_job(self, data: TrainingData) -> Job:
+        with seeded(self.seed):
+            return self._job(data, name_topics(data, self).names, verbose=False)
 
     def predict(
         self, table: object, *, distribution: bool = False, interval: float | None = None
@@ -311,27 +355,36 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         level: Level = "documents",
         distribution: bool = False,
         interval: float | None = None,
+        strategy: tf.distribute.Strategy | str = "single",
         verbose: bool = True,
     ) -> int:
         """Writes what `predict` or `predict_items` returns, and returns the number of rows.
 
-        Given the path of a file, a folder or a glob, it never holds all the rows in memory, unless
-        groups need an `interval`.
+        Given the path of a file, a folder or a glob, it never holds all the rows in memory.
 
         Args:
             output: A .csv, .tsv, .jsonl, .xlsx or .parquet file.
             level: "documents" or "items".
+            strategy: The workers of a multi-worker one share the files, and the chief writes.
         """
-        wanted, reader = Output(level, distribution, interval), self._reader()
-        beside = check_writable(output).parent
-        source = reader.source(table)
+        wanted, reader = Output(level, distribution, interval), self._reader(verbose=verbose)
+        workers, target = Workers(choose_strategy(strategy)), check_writable(output)
+        source, count = reader.source(table), 0
         if isinstance(source, Shards):
             source.check_not_among(output)
-        tables = predict_table(reader, source, wanted, beside, verbose)
-        return write_tables(noting_unanswered(tables), output)
+        with (
+            reporting_lost_workers(),
+            predicting(reader, source, wanted, workers, target) as tables,
+        ):
+            with workers.together():
+                if workers.index == 0:
+                    count = write_tables(noting_unanswered(tables), output)
+            return workers.gather(count)[0]
 
     def _predict(self, table: object, output: Output) -> pd.DataFrame:
-        first, *others = predict_table(self._reader(), table, output)
+        reader = self._reader()
+        with predicting(reader, reader.source(table), output, Workers()) as tables:
+            first, *others = tables
         return joined([first, *others]) if others else first
 
     def transform(self, table: object) -> np.ndarray:
@@ -344,9 +397,9 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
 
     def _by_row(self, table: object, kind: str) -> np.ndarray:
         """Returns each row's "probability" or "proportion" of each topic."""
-        reader, is_mix = self._reader(), kind == "proportion"
+        reader, is_mix = self._reader(self._trained.columns.without_labels()), kind == "proportion"
         level: Level = "documents" if reader.columns.group_by is None else "items"
-        corpus = reader.corpus(reader.frame(table))
+        corpus = reader.corpus(reader.frame(reader.source(table)))
         found = predict(
             self.network, corpus, level=level, distribution=not is_mix, proportions=is_mix
         )
@@ -378,16 +431,19 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         *,
         label: str | None = None,
         item_label: str | None = None,
+        verbose: bool = False,
     ) -> dict[str, float]:
         """Returns the scores in docs/results.md.
 
         The label columns are by default those that `fit` was given, if the table has them.
         """
-        frame = self._reader().frame(table, label, item_label)
-        labelled, label = with_labels(frame, y, label)
-        frame = as_frame(labelled).reset_index(drop=True)
-        columns = label_columns(self._trained.columns, frame, label, item_label)
-        return evaluate(self._reader(columns), self._trained.topics, [frame])
+        source = self._reader().source(table, label, item_label)
+        source, label = with_labels(source if y is None else as_frame(source), y, label)
+        reader = self._reader(
+            label_columns(self._trained.columns, source, label, item_label), verbose
+        )
+        with reader.parts(source) as parts:
+            return evaluate(reader, self._trained.topics, parts)
 
     def topics(
         self, top: int = 10, *, ranking: str = "relevance", table: object = None
@@ -401,9 +457,9 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         """
         topics = self._trained.topics
         if table is not None:
-            reader = self._reader()
-            corpus = reader.corpus(reader.frame(table))
-            examples = find_examples(self.network, corpus, reader.columns)
+            reader = self._reader(self._trained.columns.without_labels())
+            with reader.parts(reader.source(table)) as parts:
+                examples = find_examples(self.network, map(reader.in_table, parts), reader.columns)
             topics = dataclasses.replace(topics, examples=examples, unsaved_examples=[])
         return pd.DataFrame(topics.records(top, ranking))
 
@@ -414,15 +470,19 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         label: str | None = None,
         item_label: str | None = None,
         date: str | None = None,
+        verbose: bool = False,
     ) -> Report:
         """Returns a page about the model and a table, to `save` or to show in a notebook.
 
         Args:
             date: A column of dates, to show the topics' shares over time.
         """
-        frame = self._reader().frame(table, label, item_label, date).reset_index(drop=True)
-        columns = label_columns(self._trained.columns, frame, label, item_label)
-        return make_report(self._reader(columns), self._trained.topics, [frame], date)
+        source = self._reader().source(table, label, item_label, date)
+        reader = self._reader(
+            label_columns(self._trained.columns, source, label, item_label), verbose
+        )
+        with reader.parts(source, date) as parts:
+            return make_report(reader, self._trained.topics, parts, date)
 
     def rename(self, names: Mapping[Name, Name]) -> Self:
         """Gives topics new names, from `{old: new}`. Topics that share a name are merged."""
@@ -482,8 +542,10 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
             raise NotFittedError("This model is not trained. Call fit, or use keras_llda.load.")
         return self._state
 
-    def _reader(self, columns: Columns | None = None) -> TableReader:
-        return TableReader(self.network, columns or self._trained.columns, self.skip_broken)
+    def _reader(self, columns: Columns | None = None, verbose: bool = False) -> TableReader:
+        return TableReader(
+            self.network, columns or self._trained.columns, self.skip_broken, verbose
+        )
 
 
 def load(path: str | os.PathLike) -> TopicModel:

@@ -64,7 +64,7 @@ def test_a_prediction_is_refused_too(planted_model, memory, tmp_path):
         model.predict_items(planted(), distribution=True)
     with pytest.raises(InputError, match="360 items in one document"):
         model.predict(planted().assign(author=1))
-    with pytest.raises(InputError, match="90 documents × 3 topics"):
+    with pytest.raises(InputError, match="A document of 4 rows"):
         model.predict(tmp_path / "posts.csv")
 
 

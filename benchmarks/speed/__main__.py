@@ -1,6 +1,6 @@
 """Times the defaults beside their peers, and prints the tables of docs/speed.md.
 
-    python benchmarks/speed DATA_FOLDER [--tasks topics labels steps streams images command]
+    python benchmarks/speed DATA_FOLDER [--tasks topics labels steps streams scoring images]
     python benchmarks/speed DATA_FOLDER --tasks beside --checkout OTHER
 
 Each job has a fresh process, and they run one at a time. It needs Linux, and
@@ -122,7 +122,9 @@ def streams(arguments: argparse.Namespace) -> Iterator[Row]:
     ]
     for count, largest in [*((count, 0) for count in arguments.items), (2_000_000, 1_000_000)]:
         with tempfile.TemporaryDirectory() as folder:
-            documents = generated.write_shards(Path(folder, "shards"), count, largest)
+            documents = generated.write_shards(
+                Path(folder, "shards"), count, largest, arguments.words
+            )
             fit, predict = job("streams", "train", folder), job("streams", "predict", folder)
         yield [
             f"{count:,}" + (", half in one document" if largest else ""),
@@ -136,6 +138,17 @@ def streams(arguments: argparse.Namespace) -> Iterator[Row]:
             f"{predict['peak']:.2f}",
             f"{predict['right']:.1f}",
         ]
+
+
+def scoring(arguments: argparse.Namespace) -> Iterator[Row]:
+    count = max(arguments.items)
+    yield [f"On {count:,} items", "Seconds", "Peak, GB"]
+    with tempfile.TemporaryDirectory() as folder:
+        generated.write_shards(Path(folder, "shards"), count)
+        job("streams", "train", folder)
+        for command, name in (("evaluate", "evaluate"), ("report", "page")):
+            own = job("streams", name, folder)
+            yield [f"`{command}`", f"{own[name]:.0f}", f"{own['peak']:.2f}"]
 
 
 def images(arguments: argparse.Namespace) -> Iterator[Row]:
@@ -186,7 +199,10 @@ def beside(arguments: argparse.Namespace) -> Iterator[Row]:
             yield [name, figure, f"{this:.2f}", f"{other:.2f}", f"{this / other:.2f}"]
 
 
-TASKS = {task.__name__: task for task in (topics, labels, steps, streams, images, command, beside)}
+TASKS = {
+    task.__name__: task
+    for task in (topics, labels, steps, streams, scoring, images, command, beside)
+}
 
 
 def main() -> None:
@@ -195,6 +211,7 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--repeats", type=int, default=3, help="of each newsgroups job")
     parser.add_argument("--items", type=int, nargs="+", default=[10**5, 10**6, 10**7])
+    parser.add_argument("--words", type=int, default=generated.WORDS_A_TEXT, help="of a text")
     parser.add_argument("--checkout", type=Path, help="another one, for the task `beside`")
     arguments = parser.parse_args()
     for task in map(TASKS.get, arguments.tasks):

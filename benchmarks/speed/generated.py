@@ -13,7 +13,7 @@ ITEMS_A_DOCUMENT, ITEMS_A_SHARD = 10, 250_000
 SIGNAL, STRAY = 0.2, 0.1
 
 
-def write_shards(folder: Path, count: int, largest: int = 0) -> int:
+def write_shards(folder: Path, count: int, largest: int = 0, length: int = WORDS_A_TEXT) -> int:
     """Returns the number of authors. About `largest` of the `count` texts are one author's."""
     rng = np.random.default_rng(0)
     letters = rng.choice(list("abcdefghijklmnopqrstuvwxyz"), (WORDS, 6))
@@ -30,7 +30,7 @@ def write_shards(folder: Path, count: int, largest: int = 0) -> int:
         topics = np.where(
             rng.random(size) < STRAY, rng.integers(TOPICS, size=size), labels[authors]
         )
-        ranks = rng.choice(WORDS, (size, WORDS_A_TEXT), p=zipf / zipf.sum())
+        ranks = rng.choice(WORDS, (size, length), p=zipf / zipf.sum())
         chosen = np.where(rng.random(ranks.shape) < SIGNAL, by_topic[topics[:, None], ranks], ranks)
         columns = {
             "author": pc.binary_join_element_wise("user", pa.array(authors).cast(pa.string()), ""),

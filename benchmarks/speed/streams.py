@@ -1,4 +1,4 @@
-"""Trains on FOLDER/shards, or predicts their items: `python streams.py train|predict FOLDER`."""
+"""Trains on FOLDER/shards, or uses the model on them: `python streams.py COMMAND FOLDER`."""
 
 import sys
 import time
@@ -51,6 +51,20 @@ def predict(folder: Path) -> None:
     note_peak()
     found = pq.read_table(folder / "items.parquet", columns=["truth", "predicted_topic"])
     report(right=100 * pc.mean(pc.equal(*found.columns)).as_py())
+
+
+def evaluate(folder: Path) -> None:
+    with timing("evaluate"):
+        keras_llda.load(folder / "model").evaluate(folder / "shards", item_label="truth")
+    note_peak()
+    report()
+
+
+def page(folder: Path) -> None:
+    with timing("page"):
+        keras_llda.load(folder / "model").report(folder / "shards").save(folder / "report.html")
+    note_peak()
+    report()
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from keras_llda.analysis.labelled import LabelledReader
 from keras_llda.analysis.part import Part
@@ -14,24 +13,25 @@ from keras_llda.analysis.scores import Agreement, Cooccurrences, SetAgreement, d
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.common.errors import InputError, TopicWarning
 from keras_llda.data.corpus import UNKNOWN
-from keras_llda.inference.running import document_logits
+from keras_llda.inference.completion import Completion
 from keras_llda.inference.tables import TableReader
 from keras_llda.tables.columns import Columns
 from keras_llda.tables.labels import Name
-from keras_llda.tables.names import listed
+from keras_llda.tables.names import listed, match_name
+from keras_llda.tables.shards import Shards
 from keras_llda.text.counting import count_terms
-
-_CELLS_AT_A_TIME = 2**20
 
 
 def label_columns(
-    columns: Columns, frame: pd.DataFrame, label: str | None, item_label: str | None
+    columns: Columns, source: pd.DataFrame | Shards, label: str | None, item_label: str | None
 ) -> Columns:
     """Takes the columns named, or else those from training if the table has them."""
-    present = {str(name).strip().casefold() for name in frame.columns}
 
     def remembered(name: str | None) -> str | None:
-        return name if name is not None and str(name).strip().casefold() in present else None
+        if name is None:
+            return None
+        own = source.spelling(name) if isinstance(source, Shards) else match_name([*source], name)
+        return None if own is None else name
 
     return dataclasses.replace(
         columns,
@@ -44,11 +44,12 @@ def evaluate(
     reader: TableReader, topics: TopicTable, parts: Iterable[pd.DataFrame]
 ) -> dict[str, float]:
     """`parts` hold whole documents, and are read once."""
-    columns, sums, completion = reader.columns, Evaluation(reader, topics), _Completion()
+    columns, sums = reader.columns, Evaluation(reader, topics)
+    completion = Completion(reader.network)
     for part in sums.labels.read(parts, with_items=columns.item_label is not None):
         sums.add(part)
         if hasattr(reader.network, "perplexity"):  # Only a generative model has one.
-            completion.add(part)
+            completion.add(part.corpus)
     if not sums.levels and (columns.text is None or columns.label or columns.item_label):
         raise InputError("There are no labels to score against. Name a column that has some.")
     if sums.labels_are_topics and (new := sums.classes[sums.num_topics :]):
@@ -64,8 +65,8 @@ def evaluate(
     if columns.text is not None:
         result["npmi"] = float(sums.word_pairs.coherences().mean())
         result["diversity"] = diversity(sums.word_pairs.top_words)
-    if completion.words and np.isfinite(completion.log_likelihood):
-        result["perplexity"] = float(np.exp(-completion.log_likelihood / completion.words))
+    if np.isfinite(completion.perplexity):
+        result["perplexity"] = completion.perplexity
     return result
 
 
@@ -121,26 +122,3 @@ class Evaluation:
             return self.label_sets.scores()
         named = self._levels[level].classification_scores() if self.labels_are_topics else {}
         return named | self._levels[level].clustering_scores()
-
-
-class _Completion:
-    """The sums of `LDA.perplexity`. Parts share one coin, so each word falls as in one table."""
-
-    def __init__(self) -> None:
-        self._coin = np.random.default_rng(0)
-        self.log_likelihood = self.words = 0.0
-
-    def add(self, part: Part) -> None:
-        corpus, by_word = part.corpus, np.ascontiguousarray(part.network.encoder.topics.T)
-        seen = self._coin.binomial(corpus.weights.astype(np.int64), 0.5).astype(np.float32)
-        logits = document_logits(part.network, dataclasses.replace(corpus, weights=seen))
-        proportions, documents = softmax(logits, axis=1), corpus.item_documents
-        hidden = (corpus.weights - seen).astype(float)
-        step = max(_CELLS_AT_A_TIME // by_word.shape[1], 1)
-        for start in range(0, len(hidden), step):
-            some = slice(start, start + step)
-            chances = np.einsum(
-                "nk,nk->n", proportions[documents[some]], by_word[corpus.items[some]]
-            )
-            self.log_likelihood += hidden[some] @ np.log(chances)
-        self.words += hidden.sum()

@@ -11,7 +11,12 @@ from scipy import sparse
 from keras_llda.analysis.scores import CALIBRATION_BINS
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.padding import Arrays
-from keras_llda.inference.predictions import Predictions, from_arrays, most_probable
+from keras_llda.inference.predictions import (
+    Predictions,
+    from_arrays,
+    items_from_arrays,
+    most_probable,
+)
 from keras_llda.inference.running import run
 from keras_llda.layers.base import Tensors
 from keras_llda.models.logistic_lda import LogisticLDA
@@ -40,9 +45,7 @@ class Part:
 
     @cached_property
     def items(self) -> Predictions:
-        arrays = {name: array for name, array in self._arrays.items() if name.startswith("item")}
-        has_evidence = (self.corpus.masses > 0)[self.corpus.item_documents]
-        return from_arrays(arrays, has_evidence, self.corpus.weights > 0)
+        return items_from_arrays(self._arrays, self.corpus)
 
     @property
     def alone(self) -> Predictions:

@@ -1,25 +1,28 @@
 """Describes a network's topics by the words and the rows that they take in a corpus."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.documents import Documents
-from keras_llda.inference.predictions import Predictions, predict
+from keras_llda.data.padding import Part
+from keras_llda.inference.predictions import Predictions, predict, predict_both
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.ops.proportions import as_shares
 from keras_llda.tables.columns import Columns
-from keras_llda.text.counting import TermCounts
+from keras_llda.text.counting import TermCounts, count_terms
 from keras_llda.text.repeats import Thinner
 from keras_llda.text.rules import VERSION
 from keras_llda.text.spelling import spellings
 from keras_llda.text.tokenizer import is_word, terms_of
 from keras_llda.text.unspaced import is_fragment
-from keras_llda.text.vocabulary import document_frequencies, is_content
+from keras_llda.text.vocabulary import is_content, select_terms, spread
 from keras_llda.text.word_lists import word_list
 
 _MOST_WORDS = 20_000
@@ -28,13 +31,13 @@ _EXAMPLES, _EXAMPLE_LENGTH = 3, 200
 _MOST_CELLS = 2**23
 
 
-class _Rows(NamedTuple):
-    """What the rows of a table say of the topics."""
+class _Tally(NamedTuple):
+    """What some documents say of the topics."""
 
-    topics: np.ndarray
-    typicality: np.ndarray
     word_counts: np.ndarray  # [words, K]
-    sizes: np.ndarray  # [K], where a row is a document
+    sizes: np.ndarray  # [K], in documents
+    wins: np.ndarray  # [K], in rows
+    examples: list[list[tuple]]  # each topic's: minus the typicality, the place, and the text
 
 
 def summarize(
@@ -44,40 +47,34 @@ def summarize(
     is_private: Callable[[np.ndarray], np.ndarray],
 ) -> tuple[TopicTable, np.ndarray]:
     """Also returns the share of rows that each topic wins. `is_private` marks terms."""
-    corpus, names, encoder = documents.sample, list(network.topic_names), network.encoder
-    network, words, spelt = _unmerged(network), None, dict[str, str]()
-    if corpus.raw.terms is not None:
-        words = _describing_words(corpus.raw.terms, encoder.terms, is_private)
-        words, spelt = _as_written(words, corpus.raw, is_private)
-    represented, whole = documents.represented(), corpus.raw.unthinned or corpus.raw
-    is_thinned = corpus.raw.masses != whole.masses
-    rows = _read_rows(network, corpus, columns, words, represented * ~is_thinned)
-    sizes = rows.sizes
-    if columns.has_groups:
-        sizes = _count_documents(network, corpus, represented * ~is_thinned)
-    if is_thinned.any():  # The copies that training left out count too.
-        copies = encoder.prepare(whole.subset(np.flatnonzero(is_thinned)))
-        sizes = sizes + _count_documents(network, copies, represented[is_thinned])
-    shown = words.terms.tolist() if words else []
-    own_counts = encoder._word_counts(shown)
+    raw, names, encoder = documents.sample.raw, list(network.topic_names), network.encoder
+    words, spelt = np.zeros(0, object), dict[str, str]()
+    if raw.terms is not None:
+        words = _describing_words(raw.terms, encoder.terms, is_private)
+        words, spelt = _as_written(words, raw, is_private)
+    count = functools.partial(_tally, _unmerged(network), columns, words)
+    tally = _Tally(*documents.reduce(count, _add, "Describing topics", whole=True) or ())
+    own_counts = encoder._word_counts(words.tolist())
     table = TopicTable(
         names=names,
         first_names=names,
         label_counts=documents.label_counts(len(names)).tolist(),
-        sizes=sizes.tolist(),
-        examples=_examples(corpus.raw, columns, rows, len(names)),
-        words=shown,
-        word_counts=rows.word_counts if own_counts is None else own_counts,
+        sizes=tally.sizes.tolist(),
+        examples=_texts_of(tally),
+        words=words.tolist(),
+        word_counts=tally.word_counts if own_counts is None else own_counts,
         spellings=spelt,
     )
-    wins = np.bincount(rows.topics[rows.topics != UNKNOWN], minlength=len(names))
-    return table, wins / max(wins.sum(), 1)
+    return table, tally.wins / max(tally.wins.sum(), 1)
 
 
-def find_examples(network: LogisticLDA, corpus: Corpus, columns: Columns) -> list[list[str]]:
+def find_examples(
+    network: LogisticLDA, corpora: Iterable[Corpus], columns: Columns
+) -> list[list[str]]:
     """Returns the rows that are most typical of each topic, before any merging."""
-    rows = _read_rows(_unmerged(network), corpus, columns, None, np.ones(corpus.num_documents))
-    return _examples(corpus.raw, columns, rows, network.num_topics)
+    count = functools.partial(_tally, _unmerged(network), columns, np.zeros(0, object))
+    parts = (Part(c, c.raw.rows[c.raw.offsets[:-1]], c.masses) for c in corpora)
+    return _texts_of(functools.reduce(_add, map(count, parts)))
 
 
 def _unmerged(network: LogisticLDA) -> LogisticLDA:
@@ -89,51 +86,67 @@ def _unmerged(network: LogisticLDA) -> LogisticLDA:
 
 def _describing_words(
     table: TermCounts, known: np.ndarray | None, is_private: Callable[[np.ndarray], np.ndarray]
-) -> TermCounts:
-    """Returns which of the known content words each row has, less the private ones."""
+) -> np.ndarray:
+    """Returns the commonest of the known content words, less the private ones."""
     known = table.terms if known is None else known
     shown = set(known[~is_private(known)])
     kept = is_word(table.terms) & np.array([term in shown for term in table.terms], bool)
     content = is_content(table, kept)
     columns = np.flatnonzero(content if content.any() else kept)
-    frequencies = document_frequencies(table.counts)[columns]
-    columns = columns[np.argsort(-frequencies, kind="stable")[:_MOST_WORDS]]
-    return TermCounts(table.terms[columns], (table.counts[:, columns] > 0).astype(np.float32))
+    frequencies = spread(table)[1][columns]
+    return table.terms[columns[np.argsort(-frequencies, kind="stable")[:_MOST_WORDS]]]
 
 
-def _read_rows(
-    network: LogisticLDA,
-    corpus: Corpus,
-    columns: Columns,
-    words: TermCounts | None,
-    represented: np.ndarray,
-) -> _Rows:
-    raw, counted = corpus.raw, np.ones(len(corpus.raw.rows), np.float32)
+def _tally(network: LogisticLDA, columns: Columns, words: np.ndarray, part: Part) -> _Tally:
+    corpus, raw, num_topics = part.corpus, part.corpus.raw, network.num_topics
+    whole, counted = raw.unthinned or raw, np.ones(len(raw.rows), np.float32)
     if raw.repeats:  # Labelled copies are trained on, but a topic is not described by them.
         counted[Thinner(raw.repeats).surplus(raw.items, raw.supervised[raw.item_documents])] = 0
-    word_counts = np.zeros((len(words.terms) if words else 0, network.num_topics), np.float32)
+    has_words = _which_words(raw, words)
+    # A piece of a large document counts for its share of it.
+    shares = (corpus.masses + 1e-30) / (part.masses + 1e-30)
+    is_thinned = raw.masses != whole.masses
+
+    word_counts, sizes = np.zeros((len(words), num_topics), np.float32), np.zeros(num_topics)
     topics, typicality = np.zeros(len(raw.rows), dtype=int), np.zeros(len(raw.rows))
-    sizes = np.zeros(network.num_topics)
-    for documents, chunk in _chunks(corpus, network.num_topics):
+    for documents, chunk in _chunks(corpus, num_topics):
         rows = slice(raw.offsets[documents[0]], raw.offsets[documents[-1] + 1])
-        # A row of the table is an item if it is in a group, and else a document.
-        found = predict(
-            network,
-            chunk,
-            level="items" if columns.has_groups else "documents",
-            distribution=True,
-            in_row_order=False,
-        )
-        assert found.probabilities is not None
-        if words:
-            word_counts += words.counts[rows].T @ (counted[rows, None] * found.probabilities)
-        if not columns.has_groups:
-            sizes += _sizes(network, found, represented[documents])
+        by_document, by_row = _predict(network, chunk, columns)
+        assert by_row.probabilities is not None
+        word_counts += has_words[rows].T @ (counted[rows, None] * by_row.probabilities)
+        sizes += _sizes(network, by_document, (shares * ~is_thinned)[documents])
         # A typical row needs no context to show its topic.
-        alone = found.alone or found
-        topics[rows] = found.topics
-        typicality[rows] = (alone.topics == found.topics) * alone.confidences
-    return _Rows(topics, counted * typicality, word_counts, sizes)
+        alone = by_row.alone or by_row
+        topics[rows] = by_row.topics
+        typicality[rows] = (alone.topics == by_row.topics) * alone.confidences
+    if len(thinned := np.flatnonzero(is_thinned)):  # The copies that training left out count too.
+        copies = network.encoder.prepare(whole.subset(thinned))
+        for documents, chunk in _chunks(copies, num_topics):
+            by_document, _ = _predict(network, chunk, columns)
+            sizes += _sizes(network, by_document, shares[thinned[documents]])
+    wins = np.bincount(topics[topics != UNKNOWN], minlength=num_topics)
+    examples = _examples(part, columns, topics, counted * typicality, num_topics)
+    return _Tally(word_counts, sizes, wins, examples)
+
+
+def _add(first: _Tally, second: _Tally) -> _Tally:
+    first, second = _Tally(*first), _Tally(*second)  # Those of other workers come as lists.
+    examples = zip(first.examples, second.examples, strict=True)
+    return _Tally(
+        first.word_counts + second.word_counts,
+        first.sizes + second.sizes,
+        first.wins + second.wins,
+        [_most_typical([*some, *others]) for some, others in examples],
+    )
+
+
+def _which_words(raw: Corpus, words: np.ndarray) -> sparse.csr_array:
+    """Marks the words of each row that training counts, [rows, words]."""
+    if not len(words):
+        return sparse.csr_array((len(raw.rows), 0), dtype=np.float32)
+    table = raw.terms or count_terms(raw.items, known=words, rules=raw.word_rules)
+    counts = sparse.diags_array(raw.weights, format="csr") @ select_terms(table, words)
+    return (counts > 0).astype(np.float32)
 
 
 def _chunks(corpus: Corpus, num_topics: int) -> Iterator[tuple[np.ndarray, Corpus]]:
@@ -143,19 +156,19 @@ def _chunks(corpus: Corpus, num_topics: int) -> Iterator[tuple[np.ndarray, Corpu
         yield documents, bare if len(documents) == len(numbers) else bare.subset(documents)
 
 
-def _count_documents(network: LogisticLDA, corpus: Corpus, represented: np.ndarray) -> np.ndarray:
-    sizes = np.zeros(network.num_topics)
-    for documents, chunk in _chunks(corpus, network.num_topics):
-        found = predict(
-            network, chunk, distribution=network.mixes_topics, proportions=bool(network.split)
-        )
-        sizes += _sizes(network, found, represented[documents])
-    return sizes
+def _predict(
+    network: LogisticLDA, corpus: Corpus, columns: Columns
+) -> tuple[Predictions, Predictions]:
+    """For the documents and the table's rows. A row is an item if it is in a group."""
+    if columns.has_groups:
+        return predict_both(network, corpus, distribution=True, proportions=bool(network.split))
+    found = predict(network, corpus, distribution=True)
+    return found, found
 
 
-def _sizes(network: LogisticLDA, found: Predictions, represented: np.ndarray) -> np.ndarray:
-    """How many documents each topic has, where each one stands for `represented` others."""
-    weights = represented * (found.topics != UNKNOWN)
+def _sizes(network: LogisticLDA, found: Predictions, shares: np.ndarray) -> np.ndarray:
+    """How many documents each topic has, where each one counts for its entry of `shares`."""
+    weights = shares * (found.topics != UNKNOWN)
     if found.label_sets is not None:
         return weights @ as_shares(found.label_sets.astype(np.float32)).numpy()
     if found.proportions is not None:
@@ -166,11 +179,11 @@ def _sizes(network: LogisticLDA, found: Predictions, represented: np.ndarray) ->
 
 
 def _as_written(
-    words: TermCounts, raw: Corpus, is_private: Callable[[np.ndarray], np.ndarray]
-) -> tuple[TermCounts, dict[str, str]]:
+    words: np.ndarray, raw: Corpus, is_private: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, dict[str, str]]:
     """Returns the terms that stand for a written word, and the spellings of those that differ."""
     assert raw.terms is not None
-    found = spellings(words.terms, raw.items, raw.terms.rules)
+    found = spellings(words, raw.items, raw.terms.rules)
     # A term may be part of a longer word, and that a private one.
     parts = terms_of(found.values())
     terms = np.array(sorted(set().union(*parts)), dtype=object)
@@ -180,22 +193,34 @@ def _as_written(
         found[term] = form if form in term or private.isdisjoint(own) else ""
     # These would look like function words.
     found |= {word: word.upper() for word in raw.terms.acronyms & word_list("en", VERSION)}
-    columns = np.flatnonzero([found.get(term) != "" for term in words.terms])
-    shown = TermCounts(words.terms[columns], words.counts[:, columns])
-    return shown, {term: found[term] for term in shown.terms if term in found}
+    shown = words[np.array([found.get(term) != "" for term in words], bool)]
+    return shown, {term: found[term] for term in shown if term in found}
 
 
-def _examples(raw: Corpus, columns: Columns, rows: _Rows, num_topics: int) -> list[list[str]]:
-    order, examples = np.argsort(-rows.typicality, kind="stable"), []
-    for topic in range(num_topics):
-        best = order[rows.topics[order] == topic][: 10 * _EXAMPLES]
-        if columns.text is None:
-            cells = zip(raw.items[best], raw.rows[best], strict=True)
-            texts = [cell if isinstance(cell, str) else f"row {row + 1}" for cell, row in cells]
-        else:
-            texts = [excerpt(text) for text in raw.items[best]]
-        examples.append(list(dict.fromkeys(texts))[:_EXAMPLES])
-    return examples
+def _examples(
+    part: Part, columns: Columns, topics: np.ndarray, typicality: np.ndarray, num_topics: int
+) -> list[list[tuple]]:
+    raw, order = part.corpus.raw, np.argsort(-typicality, kind="stable")
+    documents, ranked = part.ids[raw.item_documents], topics[order]
+
+    def example(row: int) -> tuple:
+        cell = raw.items[row]
+        text = cell if isinstance(cell, str) else f"row {raw.rows[row] + 1}"
+        return -typicality[row], documents[row], row, excerpt(text) if columns.text else text
+
+    best = (order[ranked == topic][: 10 * _EXAMPLES] for topic in range(num_topics))
+    return [_most_typical(map(example, rows)) for rows in best]
+
+
+def _most_typical(examples: Iterable[Sequence]) -> list[tuple]:
+    distinct: dict[str, tuple] = {}
+    for example in sorted(map(tuple, examples)):
+        distinct.setdefault(example[-1], example)
+    return list(distinct.values())[:_EXAMPLES]
+
+
+def _texts_of(tally: _Tally) -> list[list[str]]:
+    return [[text for *_, text in own] for own in tally.examples]
 
 
 def excerpt(text: str, length: int = _EXAMPLE_LENGTH) -> str:

@@ -8,11 +8,12 @@ import tensorflow as tf
 
 from keras_llda.classic.encoder import CountEncoder
 from keras_llda.classic.learner import Learner, Words
-from keras_llda.classic.perplexity import PerplexityScorer, completion_perplexity
+from keras_llda.classic.perplexity import PerplexityScorer
 from keras_llda.common.checks import check_count
 from keras_llda.common.errors import InputError
 from keras_llda.data.corpus import Corpus
 from keras_llda.distribute.steps import traced
+from keras_llda.inference.completion import Completion
 from keras_llda.layers.base import Tensors, serializable
 from keras_llda.models.inputs import read_batch
 from keras_llda.models.logistic_lda import Data, LogisticLDA, TopicName
@@ -128,7 +129,7 @@ class LDA(LogisticLDA):
 
     def perplexity(self, corpus: Corpus) -> float:
         """How hard half of each text's words are to guess from the others. Lower is better."""
-        return completion_perplexity(self, self.encoder.prepare(corpus))
+        return Completion(self).add(self.encoder.prepare(corpus)).perplexity
 
     def compile(
         self, optimizer: str | keras.Optimizer | None = None, loss: None = None, **kwargs: object

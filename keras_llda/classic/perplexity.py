@@ -1,50 +1,18 @@
-"""Perplexity by document completion: proportions from half of a text, scored on the other half."""
+"""Scores classic LDA on held-out documents, by their perplexity."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy import sparse
-from scipy.special import softmax
 
 from keras_llda.data.corpus import Corpus
 from keras_llda.data.padding import Arrays
 from keras_llda.data.splits import originals
-from keras_llda.inference.running import document_logits
+from keras_llda.inference.completion import Completion
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.training.scorers import Scorer
 from keras_llda.training.scores import Score
 
-_CELLS_AT_A_TIME = 2**20
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 1000
-
-
-def halve(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Tosses a coin for each occurrence of each word, in the same way on every call."""
-    seen = np.random.default_rng(0).binomial(counts.astype(np.int64), 0.5).astype(counts.dtype)
-    return seen, counts - seen
-
-
-def perplexity(proportions: np.ndarray, topics: np.ndarray, hidden: sparse.sparray) -> float:
-    """exp(−mean ln Σ_k π_dk β_kw) over the `hidden` words, [documents, words]. NaN if none."""
-    hidden, by_word, total = hidden.tocoo(), np.ascontiguousarray(topics.T), 0.0
-    step = max(_CELLS_AT_A_TIME // len(topics), 1)
-    for start in range(0, hidden.nnz, step):
-        rows, words, counts = (v[start : start + step] for v in (*hidden.coords, hidden.data))
-        total += counts @ np.log(np.einsum("nk,nk->n", proportions[rows], by_word[words]))
-    count = hidden.data.sum(dtype=float)
-    return float(np.exp(-total / count)) if count else np.nan
-
-
-def completion_perplexity(model: LogisticLDA, corpus: Corpus) -> float:
-    """Takes an `LDA`, and a corpus that is prepared for it."""
-    if not corpus.num_documents:
-        return np.nan
-    seen, hidden = halve(corpus.weights)
-    logits = document_logits(model, dataclasses.replace(corpus, weights=seen))
-    shape = corpus.num_documents, len(model.encoder.terms)
-    hidden_words = sparse.csr_array((hidden, corpus.items, corpus.offsets), shape)
-    return perplexity(softmax(logits, axis=1), model.encoder.topics, hidden_words)
 
 
 class PerplexityScorer(Scorer):
@@ -65,7 +33,7 @@ class PerplexityScorer(Scorer):
     def observe_beliefs(self, corpus: Corpus, logs: Mapping[str, float]) -> Arrays:
         self._count = corpus.num_documents
         return {
-            "perplexity": np.array([completion_perplexity(self.model, corpus)]),
+            "perplexity": np.array([Completion(self.model).add(corpus).perplexity]),
             "bound": np.array([logs.get("bound", -np.inf)]),
         }
 

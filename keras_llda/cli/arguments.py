@@ -68,6 +68,10 @@ def make_parser() -> argparse.ArgumentParser:
         "--journal", metavar="FILE", help="keeps trials, to resume (default: MODEL.trials.log)"
     )
 
+    prepare = command("prepare", "read and tokenise a table once, for train and tune", "DATA")
+    prepare.add_argument("--output", required=True, metavar="DIRECTORY", help="a new folder")
+    _add_columns_and_settings(prepare)
+
     predict = command("predict", "write the topic of each document or item", "MODEL", "DATA")
     predict.add_argument(
         "--output", required=True, metavar="FILE", help=".csv, .tsv, .jsonl, .xlsx or .parquet"
@@ -81,6 +85,12 @@ def make_parser() -> argparse.ArgumentParser:
         type=float,
         metavar="MASS",
         help="such as 0.9: add each topic's proportion and its interval, by Gibbs sampling (slow)",
+    )
+    predict.add_argument(
+        "--strategy",
+        choices=("single", "multi-worker"),
+        default="single",
+        help="multi-worker shares the files among TF_CONFIG's workers",
     )
 
     evaluate = command("evaluate", "score a model on a table", "MODEL", "DATA")
@@ -173,6 +183,10 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto is TF_CONFIG's workers if there are any, else every local GPU",
     )
+    _add_columns_and_settings(parser)
+
+
+def _add_columns_and_settings(parser: argparse.ArgumentParser) -> None:
     columns = parser.add_argument_group("columns")
     items = columns.add_mutually_exclusive_group()
     items.add_argument("--text", nargs="+", metavar="COL", help="texts; several are read as one")

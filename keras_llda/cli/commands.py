@@ -28,13 +28,18 @@ def predict(arguments: Namespace) -> None:
     check_writable(arguments.output)
     shards = shards_for(arguments, arguments.folder)
     options = {name: getattr(arguments, name) for name in ("level", "distribution", "interval")}
+    import_tensorflow()
+    from keras_llda.distribute.strategies import choose_strategy, is_chief
+
+    options["strategy"] = choose_strategy(arguments.strategy)  # before the model runs any op
     count = _load_to_predict(arguments).predict_to_file(shards, arguments.output, **options)
-    print(f"Wrote {count:,} {arguments.level} to {arguments.output}")
+    if is_chief(options["strategy"]):
+        print(f"Wrote {count:,} {arguments.level} to {arguments.output}")
 
 
 def evaluate(arguments: Namespace) -> None:
     shards = shards_for(arguments, arguments.folder)
-    scores = _load_to_predict(arguments).evaluate(shards, **label_columns(arguments))
+    scores = _load_to_predict(arguments).evaluate(shards, **label_columns(arguments), verbose=True)
     if arguments.json:
         print(json.dumps(scores, indent=2))
     else:
@@ -76,7 +81,7 @@ def report(arguments: Namespace) -> None:
     check_report_path(arguments.output)
     shards = shards_for(arguments, arguments.folder, arguments.date)
     model = _load_to_predict(arguments)
-    page = model.report(shards, **label_columns(arguments), date=arguments.date)
+    page = model.report(shards, **label_columns(arguments), date=arguments.date, verbose=True)
     page.save(arguments.output)
     print(f"Wrote the report to {arguments.output}")
 

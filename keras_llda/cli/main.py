@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             # Imported here, as pandas alone would double the time that --help takes.
             from keras_llda.cli import commands, training
 
-            module = training if arguments.command in ("train", "tune") else commands
+            module = training if arguments.command in ("train", "tune", "prepare") else commands
             getattr(module, arguments.command)(arguments)
             sys.stdout.flush()
     except (InputError, ForkError, WorkerLostError) as error:

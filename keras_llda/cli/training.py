@@ -13,6 +13,7 @@ from keras_llda.common.errors import InputError
 from keras_llda.common.folders import check_apart, real_path, reserved
 from keras_llda.common.settings import Settings
 from keras_llda.distribute.cluster import will_be_chief
+from keras_llda.saving import prepared
 from keras_llda.saving.checkpoints import CheckpointFolder
 from keras_llda.saving.folder import check_output, holds_model
 from keras_llda.tables.columns import ITEM_ROLES, ROLES, Columns
@@ -48,6 +49,15 @@ def tune(arguments: Namespace) -> None:
         model.tune(shards, **columns, **search, **options)
         _finish(model, arguments.output, checkpoints, options["strategy"])
     printing.print_changes({k: v for k, v in model._as_json().items() if k not in given})
+
+
+def prepare(arguments: Namespace) -> None:
+    prepared.check_output(arguments.output)
+    with reserved(arguments.output):
+        shards, columns, settings = _training_input(arguments)
+        import_tensorflow()
+        count = _new_model(settings).prepare(shards, arguments.output, **columns)
+    print(f"Prepared {count:,} documents in {arguments.output}")
 
 
 def _train_further(arguments: Namespace) -> None:
@@ -89,12 +99,15 @@ def _reserve_outputs(arguments: Namespace) -> Iterator[CheckpointFolder]:
         yield stack.enter_context(CheckpointFolder(folder, output if is_shared else None))
 
 
-def _training_input(arguments: Namespace) -> tuple[Shards, dict, dict]:
+def _training_input(arguments: Namespace) -> tuple[Shards | Path, dict, dict]:
     """Returns the table, its columns by role, and the settings."""
     settings = given_settings(arguments)
     Settings(**settings)._check()
     reading = inputs.reading_options(arguments)
     names = {role: name for role in ROLES if (name := getattr(arguments, role)) is not None}
+    if found := prepared.open_prepared(arguments.data):
+        found.check_names(names | {"label_separator": arguments.label_separator})
+        return found.folder, {}, settings
     if names.keys().isdisjoint(ITEM_ROLES):
         names = default_columns(arguments.data) | names
     if names.keys().isdisjoint(ITEM_ROLES):
@@ -128,7 +141,7 @@ def _finish(
     output: str,
     checkpoints: CheckpointFolder,
     strategy: "tf.distribute.Strategy",
-    shards: Shards | None = None,
+    shards: object = None,
 ) -> None:
     """Saves the model, and only then deletes the run's checkpoint. `shards` are for a hint."""
     from keras_llda.cli.hints import encoder_hint
@@ -138,7 +151,7 @@ def _finish(
         ending = ", in place of the old one" if holds_model(output) else ""
         model.save(output)
         printing.print_training(model._trained)
-        if shards is not None and (hint := encoder_hint(model._trained, shards)):
+        if isinstance(shards, Shards) and (hint := encoder_hint(model._trained, shards)):
             print(hint)
         print(f"Saved the model in {output}{ending}")
     checkpoints.remove()

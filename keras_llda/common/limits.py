@@ -47,7 +47,7 @@ def check_stored_counts(num_documents: int, num_topics: int) -> None:
 
 
 def check_largest_document(num_items: int, num_topics: int) -> None:
-    advice = "Split the document, or give the data as files, which are streamed."
+    advice = "Split the document. To train on it, give the data as files, which are streamed."
     check_table(advice, BELIEF_BYTES, items_in_one_document=num_items, topics=num_topics)
 
 

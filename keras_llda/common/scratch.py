@@ -27,10 +27,16 @@ def folder(parent: Path, prefix: str) -> Iterator[Path]:
                 shutil.rmtree(path, ignore_errors=True)
 
 
-def sweep(parent: Path, prefix: str) -> None:
-    """Deletes the folders with this prefix that no living process holds."""
+def sweep(parent: Path, prefix: str, sparing: str | None = None) -> None:
+    """Deletes the folders with this prefix that no living process holds.
+
+    Args:
+        sparing: What follows the prefix in those that stay all the same.
+    """
     for path in {*parent.glob(f"{prefix}*"), *locks.locked_paths(parent)}:
         if not re.fullmatch(f"{re.escape(prefix)}[0-9a-f]+", path.name):
+            continue
+        if sparing is not None and path.name.startswith(prefix + sparing):
             continue
         with contextlib.suppress(OSError), locks.holding(path) as is_free:
             if is_free:

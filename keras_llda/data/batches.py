@@ -53,7 +53,7 @@ def as_dataset(
     epoch: Callable[[], Iterator[Batch]], spec: Any, steps: int | None = None
 ) -> tf.data.Dataset:
     """Calls `epoch` for each pass. It gives `steps` batches, if that is known."""
-    return _finished(tf.data.Dataset.from_generator(epoch, output_signature=spec), steps)
+    return finished(tf.data.Dataset.from_generator(epoch, output_signature=spec), steps)
 
 
 def _checked(corpus: Corpus) -> Corpus:
@@ -76,10 +76,11 @@ def _shuffled(corpus: Corpus, rows: Rows, batch_size: int, seed: int) -> tf.data
     # A count of passes kept in Python would differ between workers, which prefetch as they please.
     # TensorFlow treats a seed of 0 as no seed.
     seeds = tf.data.Dataset.random(check_seed(seed) + 1, rerandomize_each_iteration=True).take(1)
-    return _finished(seeds.flat_map(epoch), len(batches))
+    return finished(seeds.flat_map(epoch), len(batches))
 
 
-def _finished(dataset: tf.data.Dataset, steps: int | None) -> tf.data.Dataset:
+def finished(dataset: tf.data.Dataset, steps: int | None) -> tf.data.Dataset:
+    """Readies batches for `fit`. There are `steps` of them, if that is known."""
     options = tf.data.Options()
     # Each worker keeps its own rows of every batch.
     options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA

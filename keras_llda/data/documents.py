@@ -2,18 +2,25 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from typing import Self, TypeVar, cast
+from typing import Protocol, Self, TypeVar, cast
 
 import numpy as np
 
-from keras_llda.data.corpus import Corpus
+from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.fingerprints import fingerprint, fingerprint_files
 from keras_llda.data.padding import Part
 from keras_llda.tables.labels import Classes
 from keras_llda.text.rules import WordRules
 
-Prepare = Callable[[Corpus], Corpus]
 Value = TypeVar("Value")
+
+
+class Preparer(Protocol):
+    """An encoder."""
+
+    terms: np.ndarray | None
+
+    def prepare(self, corpus: Corpus) -> Corpus: ...
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -31,10 +38,17 @@ class Documents:
     _cache: dict[object, object] = dataclasses.field(default_factory=dict)
 
     is_streamed = False
-    where = "the texts"  # for a message about a word that the sample lacks
 
-    def prepared(self, prepare: Prepare) -> Self:
-        return dataclasses.replace(self, sample=prepare(self.sample), _cache={})
+    def with_all_terms(self) -> Self:
+        """Makes the sample's `terms` know how widespread each is in all documents."""
+        return self
+
+    def prepared(self, encoder: Preparer) -> Self:
+        return dataclasses.replace(self, sample=encoder.prepare(self.sample), _cache={})
+
+    def alone(self) -> Self:
+        """Returns documents that this process goes through without the other workers."""
+        return self
 
     def under(self, rules: WordRules) -> Self:
         """Returns raw documents whose texts are to be read by other rules."""
@@ -71,6 +85,11 @@ class Documents:
         return self.sample.labels
 
     @property
+    def is_labelled(self) -> bool:
+        """Whether every document with evidence has a label of its own."""
+        return bool((self.labels[self.masses > 0] != UNKNOWN).all())
+
+    @property
     def wanted(self) -> np.ndarray:
         """Marks the documents that `parts()` gives."""
         wanted = (self.masses > 0) & ~self._is_held_out()
@@ -85,28 +104,43 @@ class Documents:
     def num_parts(self) -> int:
         return 1
 
-    def parts(self, order: np.ndarray | None = None) -> Iterator[Part]:
+    def parts(self) -> Iterator[Part]:
         """Yields whole documents, or pieces of one that is too large, a few at a time."""
         wanted = self.wanted
-        for number in range(self.num_parts) if order is None else order:
-            part = self._part(number)
-            kept = np.flatnonzero(wanted[part.ids] & (part.corpus.masses > 0))
-            if len(kept):
-                yield part if len(kept) == len(part.ids) else part.subset(kept)
+        for number in range(self.num_parts):
+            yield from self.wanted_of(number, wanted)
+
+    def reduce(
+        self,
+        count: Callable[[Part], Value],
+        add: Callable[[Value, Value], Value],
+        description: str,
+        whole: bool = False,
+    ) -> Value | None:
+        """Adds up a count of each part, or returns None if there is none. Workers share the parts.
+
+        Args:
+            count: Returns lists and dictionaries of plain values and arrays.
+            description: For a progress bar.
+            whole: Whether a part has all its documents, wanted or not, and their raw items too.
+        """
+        return next(map(count, [Part.whole(self.sample)] if whole else self.parts()), None)
 
     def label_counts(self, num_topics: int) -> np.ndarray:
         """As `Corpus.label_counts`, in all documents."""
         return self.sample.label_counts(num_topics)
-
-    def represented(self) -> np.ndarray:
-        """How many documents each one of the sample stands for."""
-        return np.ones(self.sample.num_documents)
 
     def fingerprint(self, encoder: str, has_images: bool) -> str:
         """`encoder` is that of the pretrained network or of the word vectors."""
         raw = self.sample.raw
         images = fingerprint_files(raw.items if has_images else ())
         return fingerprint(raw, self.classes, encoder, images)
+
+    def wanted_of(self, number: int, wanted: np.ndarray) -> list[Part]:
+        """Returns the part's wanted documents, unless it has none."""
+        part = self._part(number)
+        kept = np.flatnonzero(wanted[part.ids] & (part.corpus.masses > 0))
+        return [part if len(kept) == len(part.ids) else part.subset(kept)] if len(kept) else []
 
     def _part(self, number: int) -> Part:
         # Only calibration needs these, and batches are quicker without them.

@@ -81,10 +81,15 @@ def pool_terms(corpus: Corpus) -> TermCounts:
     assert table is not None
     if _keeps_noise(corpus):
         table = table._replace(noise=frozenset())
-    are_large = corpus.spans is not None or corpus.sizes.mean() > _LARGE_DOCUMENT
-    if are_large or corpus.num_documents < _FEWEST_DOCUMENTS:
+    if pools_texts(corpus):
         return table
     return table._replace(counts=corpus.membership @ table.counts)
+
+
+def pools_texts(corpus: Corpus) -> bool:
+    """Whether `pool_terms` has a row for each text, and not for each document."""
+    are_large = corpus.spans is not None or corpus.sizes.mean() > _LARGE_DOCUMENT
+    return bool(are_large or corpus.num_documents < _FEWEST_DOCUMENTS)
 
 
 def _without_ngrams_of(

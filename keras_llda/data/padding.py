@@ -157,6 +157,7 @@ class ShuffledBatches(Batches):
 
     Args:
         replicas: The number of rows is a multiple of it.
+        like: The batches of another part, whose shapes these are to share as far as they can.
     """
 
     def __init__(
@@ -167,9 +168,13 @@ class ShuffledBatches(Batches):
         item_labels: bool | None = None,
         most_cells: int | None = None,
         replicas: int = 1,
+        like: Self | None = None,
     ) -> None:
         super().__init__(part, rows, batch_size, item_labels, most_cells)
         self.replicas = replicas
+        if like is not None:
+            self.widths = np.maximum(self.widths, np.sort(like.widths)[len(like.widths) // 5])
+            self.cuts = self._cut(self.widths)
         order = np.argsort(self.widths)
         widths = self.widths[order]
         longest = np.maximum.accumulate(self.rows.sizes[order])
@@ -177,6 +182,10 @@ class ShuffledBatches(Batches):
             width: _width(longest[np.searchsorted(widths, width, "right") - 1])
             for width in np.unique(widths[np.array(self.cuts[1:], int) - 1]).tolist()
         }
+        # Room for more items costs little beside their terms.
+        for width, usual in like.shapes if like and sparse.issparse(part.corpus.items) else ():
+            if width in self._item_widths:
+                self._item_widths[width] = max(self._item_widths[width], min(2 * usual, width))
 
     @property
     def shapes(self) -> set[tuple[int, int]]:

@@ -122,10 +122,13 @@ def is_chief(strategy: tf.distribute.Strategy) -> bool:
 
 def from_chief(strategy: tf.distribute.Strategy, payload: bytes) -> bytes:
     """Returns the chief's `payload` on every worker. All must call it, in the same order."""
-    if not _has_workers(strategy):
-        return payload
+    return from_worker(strategy, payload, is_chief(strategy)) if _has_workers(strategy) else payload
+
+
+def from_worker(strategy: tf.distribute.Strategy, payload: bytes, is_sender: bool) -> bytes:
+    """As `from_chief`, for the one worker that `is_sender`."""
     # A sum to which the others add zeros: unlike a gather, it needs no tracing.
-    own = payload if is_chief(strategy) else b""
+    own = payload if is_sender else b""
     length = int(_sum_over_workers(strategy, np.array([len(own)], np.int64))[0])
     chunks = []
     for start in range(0, length, _CHUNK_BYTES):
@@ -134,6 +137,13 @@ def from_chief(strategy: tf.distribute.Strategy, payload: bytes) -> bytes:
         total = _sum_over_workers(strategy, np.frombuffer(padded, np.int64))
         chunks.append(total.tobytes()[:size])
     return b"".join(chunks)
+
+
+def place_among_workers(strategy: tf.distribute.Strategy | None) -> tuple[int, int]:
+    """Returns this process's number, which is 0 for the chief, and how many there are."""
+    if strategy is None or not _has_workers(strategy):
+        return 0, 1
+    return strategy.extended._id_in_cluster, strategy.extended._num_workers
 
 
 def on_any_worker(strategy: tf.distribute.Strategy, condition: bool) -> bool:

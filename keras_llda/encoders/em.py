@@ -18,6 +18,7 @@ from sklearn.utils.extmath import randomized_svd
 from keras_llda.common.plan import Plan
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.documents import Documents
+from keras_llda.data.padding import Part
 from keras_llda.data.totals import Totals
 from keras_llda.encoders.clusters import k_means
 
@@ -207,13 +208,26 @@ def count(
     plan: Plan,
 ) -> Totals:
     """One E step over all parts. A document counts by its label, or else by `kernel`."""
-    totals = None
-    for part in documents.only_labelled(plan.unlabelled_weight == 0).parts():
+
+    def of_part(part: Part) -> Totals:
         em = EM(encoder, part.corpus)
         sums = em.e_step(kernel, shares, plan).astype(np.float32, copy=False)
-        own = Totals(sums, em.features.covariance, plan.smoothing, plan.vector_weight)
-        totals = own if totals is None else totals.plus(own)
-    return totals or Totals(0 * kernel, np.zeros((0, 0)), plan.smoothing, plan.vector_weight)
+        return Totals(sums, em.features.covariance, plan.smoothing, plan.vector_weight)
+
+    def add(first: Totals, second: Totals) -> Totals:
+        return Totals(*first).plus(Totals(*second))  # Those of other workers come as lists.
+
+    nothing = 0 * kernel, np.zeros((0, 0)), plan.smoothing, plan.vector_weight
+    counted = documents.only_labelled(plan.unlabelled_weight == 0)
+
+    def add_up() -> Totals:
+        return Totals(*counted.reduce(of_part, add, "Counting") or nothing)
+
+    if not (documents.is_streamed and documents.is_labelled):
+        return add_up()
+    # Labels alone then decide the sums, so every start can use the same.
+    totals = documents.cached((count, documents.held_out.tobytes(), plan.items_alone), add_up)
+    return totals._replace(smoothing=plan.smoothing, vector_weight=plan.vector_weight)
 
 
 def main_directions(rows: Matrix, num_topics: int, seed: int) -> np.ndarray:

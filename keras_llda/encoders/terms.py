@@ -19,7 +19,7 @@ from keras_llda.data.corpus import Corpus
 from keras_llda.data.noise import pool_terms, without_noise
 from keras_llda.data.privacy import hide, private_terms
 from keras_llda.encoders.linear import LinearEncoder
-from keras_llda.text.counting import TermCounts, count_terms, look_up
+from keras_llda.text.counting import Lexicon, TermCounts, look_up
 from keras_llda.text.rules import VERSION, WordRules, is_ngram
 from keras_llda.text.tokenizer import HASH_MARK, hashed, is_word, terms_from, terms_of, tokenize
 from keras_llda.text.vocabulary import MOST_TERMS, choose_vocabulary, most_terms, select_terms
@@ -212,7 +212,7 @@ class TermEncoder(LinearEncoder):
     def _read(self, corpus: Corpus) -> Corpus:
         if corpus.terms is not None and corpus.terms.rules.covers(self.word_rules):
             return corpus
-        terms = count_terms(corpus.items, self.phrases, self.terms, self.word_rules)
+        terms = self._lexicon.count(corpus.items, self.phrases, self.word_rules)
         return dataclasses.replace(corpus, terms=terms)
 
     def _weigh(
@@ -232,6 +232,10 @@ class TermEncoder(LinearEncoder):
         by_term = tf.stack([rarities, words * rarities, -words], axis=1)
         sums = tf.math.unsorted_segment_sum(by_term, texts, tf.size(lengths))
         return sums + tf.cast(lengths, tf.float32)[:, None] * [0, 0, 1]
+
+    @functools.cached_property
+    def _lexicon(self) -> Lexicon:
+        return Lexicon(self.terms)
 
     @functools.cached_property
     def _is_word(self) -> np.ndarray:

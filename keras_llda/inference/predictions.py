@@ -33,6 +33,8 @@ class Predictions:
         proportions: For documents, their mix of topics, [rows, topics], if it was asked for.
         novelty: For documents, how unlike every topic each is, from 0 to 1, if the model knows.
         label_sets: For the documents of a `MultiLabelLDA`, marks their labels, [rows, topics].
+        low: Where proportions were sampled, the low end of each one's interval,
+        high: and the high end.
     """
 
     topics: np.ndarray
@@ -42,6 +44,8 @@ class Predictions:
     proportions: np.ndarray | None = None
     label_sets: np.ndarray | None = None
     novelty: np.ndarray | None = None
+    low: np.ndarray | None = None
+    high: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> Self:
         """Returns the rows with the given indices."""
@@ -76,11 +80,25 @@ def predict(
         model.encoder, corpus.in_parts(model.split) if model.split and is_raw else corpus
     )
     arrays = run(model, corpus, most_probable, level, distribution, proportions)
-    has_evidence = corpus.masses > 0
     if level == "documents":
-        return from_arrays(arrays, has_evidence)
-    found = from_arrays(arrays, has_evidence[corpus.item_documents], corpus.weights > 0)
+        return from_arrays(arrays, corpus.masses > 0)
+    found = items_from_arrays(arrays, corpus)
     return found.take(np.argsort(corpus.rows, kind="stable")) if in_row_order else found
+
+
+def predict_both(
+    model: LogisticLDA, corpus: Corpus, distribution: bool = False, proportions: bool = False
+) -> tuple[Predictions, Predictions]:
+    """Returns those of a prepared corpus's documents and items, in its order, from one pass."""
+    arrays = run(model, corpus, _both_levels, distribution, proportions)
+    return from_arrays(arrays, corpus.masses > 0), items_from_arrays(arrays, corpus)
+
+
+def _both_levels(
+    model: LogisticLDA, beliefs: Beliefs, evidence: Evidence, distribution: bool, proportions: bool
+) -> Tensors:
+    documents = most_probable(model, beliefs, evidence, "documents", distribution, proportions)
+    return documents | most_probable(model, beliefs, evidence, "items", distribution)
 
 
 def check_level(level: str) -> None:
@@ -112,20 +130,20 @@ def most_probable(
     return outputs | model._further_outputs(calibrated)
 
 
-def from_arrays(
-    arrays: Arrays, has_evidence: np.ndarray, has_own_evidence: np.ndarray | None = None
-) -> Predictions:
-    """Only items have evidence of their own, beside that of their document."""
+def from_arrays(arrays: Arrays, has_evidence: np.ndarray, kind: str = "document") -> Predictions:
+    topics = np.where(has_evidence, arrays[f"{kind}/topics"], UNKNOWN)
+    sets = arrays.get(f"{kind}_topics")
+    return Predictions(
+        topics,
+        arrays[f"{kind}/confidences"],
+        arrays.get(f"{kind}/probabilities"),
+        proportions=arrays.get(f"{kind}/proportions"),
+        label_sets=None if sets is None else sets & has_evidence[:, None],
+        novelty=arrays.get(f"{kind}/novelty"),
+    )
 
-    def of(kind: str, answerable: np.ndarray, alone: Predictions | None = None) -> Predictions:
-        topics = np.where(answerable, arrays[f"{kind}/topics"], UNKNOWN)
-        probabilities = arrays.get(f"{kind}/probabilities")
-        sets = arrays.get("document_topics")
-        sets = None if sets is None else sets & answerable[:, None]
-        proportions, novelty = arrays.get("document/proportions"), arrays.get("document/novelty")
-        confidences = arrays[f"{kind}/confidences"]
-        return Predictions(topics, confidences, probabilities, alone, proportions, sets, novelty)
 
-    if has_own_evidence is None:
-        return of("document", has_evidence)
-    return of("item", has_evidence, alone=of("item_alone", has_own_evidence))
+def items_from_arrays(arrays: Arrays, corpus: Corpus) -> Predictions:
+    """An item has its document's evidence in context, and only its own alone."""
+    found = from_arrays(arrays, (corpus.masses > 0)[corpus.item_documents], "item")
+    return dataclasses.replace(found, alone=from_arrays(arrays, corpus.weights > 0, "item_alone"))

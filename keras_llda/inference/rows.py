@@ -1,8 +1,9 @@
 """Predictions as the rows of a table, beside the user's own columns."""
 
 import dataclasses
+import itertools
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -55,14 +56,16 @@ def predict_rows(
     if output.level == "documents" and columns.group_by is not None:
         ids = frame[[find_column(frame, columns.group_by)]]
         frame = ids.iloc[np.minimum.reduceat(raw.rows, raw.offsets[:-1])].reset_index(drop=True)
+    return beside(frame, added | prediction_columns(network, find_answers(network, corpus, output)))
+
+
+def find_answers(network: LogisticLDA, corpus: Corpus, output: Output) -> Predictions:
     wanted = {"distribution": output.distribution, "proportions": output.distribution}
-    added |= prediction_columns(network, predict(network, corpus, level=output.level, **wanted))
-    if output.interval is not None:
-        estimates = intervals(network, corpus, output.interval)
-        for topic, name in enumerate(names):
-            for kind, values in zip(("proportion", "low", "high"), estimates, strict=True):
-                added[f"{kind}_{name}"] = values[:, topic]
-    return beside(frame, added)
+    found = predict(network, corpus, level=output.level, **wanted)
+    if output.interval is None:
+        return found
+    mean, low, high = intervals(network, corpus, output.interval)
+    return dataclasses.replace(found, proportions=mean, low=low, high=high)
 
 
 def _word_rows(
@@ -82,8 +85,7 @@ def _word_rows(
         own = prediction_columns(network, texts)
         empty = pd.DataFrame({"text_row": raw.rows[wordless] + 1, "word": "", **own})
         added = pd.concat([added, empty]).sort_values("text_row", kind="stable")
-    # A chunk of a larger table does not begin at row 0.
-    frame = frame.iloc[added["text_row"] - 1 - raw.rows[0]].reset_index(drop=True)
+    frame = frame.iloc[added["text_row"] - 1].reset_index(drop=True)
     return beside(frame, dict(added.astype({"word": "str"}).reset_index(drop=True)))
 
 
@@ -101,9 +103,12 @@ def prediction_columns(network: LogisticLDA, found: Predictions) -> dict[str, ob
         columns["novelty"] = found.novelty
     if found.alone is not None:
         columns["predicted_topic_alone"] = name_column(names, found.alone.topics)
-    for kind, table in (("probability", found.probabilities), ("proportion", found.proportions)):
-        if table is not None:
-            columns |= {f"{kind}_{name}": table[:, topic] for topic, name in enumerate(names)}
+    tables = {"probability": found.probabilities, "proportion": found.proportions}
+    tables |= {"low": found.low, "high": found.high}
+    for group in (["probability"], ["proportion", "low", "high"]):
+        for (topic, name), kind in itertools.product(enumerate(names), group):
+            if (table := tables[kind]) is not None:
+                columns[f"{kind}_{name}"] = table[:, topic]
     return columns
 
 
@@ -119,3 +124,15 @@ def beside(frame: pd.DataFrame, columns: Mapping[str, object]) -> pd.DataFrame:
         warnings.warn(message, TopicWarning, stacklevel=2)
     added = pd.DataFrame(columns).set_axis(frame.index)
     return pd.concat([frame.rename(columns=renamed), added], axis="columns")
+
+
+def noting_unanswered(tables: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Passes predictions on. Empty topics are easy to miss in a file."""
+    count = 0
+    for table in tables:
+        topics = table["predicted_topic"]
+        count += int((topics.isna() | topics.isin([""])).sum())
+        yield table
+    if count:
+        message = f"{count:,} row(s) have no topic: they are empty, or hold no known word."
+        warnings.warn(message, TopicWarning, stacklevel=2)

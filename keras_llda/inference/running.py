@@ -119,7 +119,9 @@ def encode_documents(model: LogisticLDA, corpus: Corpus) -> Iterator[tuple[Rows,
 
 def _encode_rows(model: LogisticLDA, corpus: Corpus, rows: Rows) -> Iterator[tuple[Rows, Encoded]]:
     rows = rows.take(np.argsort(rows.cells(corpus), kind="stable"))
-    most_cells = min(_BELIEFS_A_BATCH // model.num_topics, _most_cells(model))
+    most_items = _BELIEFS_A_BATCH // model.num_topics
+    cells_an_item = max(rows.cells(corpus).sum() // max(rows.sizes.sum(), 1), 1)
+    most_cells = min(most_items * int(cells_an_item), _most_cells(model))
     batches = Batches(Part.whole(corpus), rows, most_cells, False, most_cells)
     encode = traced(model, _encode, [batch_spec(batches)[0]])
     for number, (x, _) in enumerate(batches):
@@ -128,7 +130,7 @@ def _encode_rows(model: LogisticLDA, corpus: Corpus, rows: Rows) -> Iterator[tup
 
 
 def _most_cells(model: LogisticLDA) -> int:
-    return getattr(model.encoder, "most_items", MOST_ITEMS) or padding.MOST_CELLS
+    return getattr(model.encoder, "most_items", MOST_ITEMS) or 2 * padding.MOST_CELLS
 
 
 def _encode(model: LogisticLDA, x: Tensors) -> Encoded:

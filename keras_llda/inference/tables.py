@@ -1,43 +1,45 @@
-"""Applies a network to a table in memory, or to files a chunk at a time."""
+"""Reads a table as a trained network needs it: whole, or a few documents at a time."""
 
+import contextlib
 import dataclasses
+import os
 import tempfile
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO
 
-import numpy as np
 import pandas as pd
 
-from keras_llda.common.errors import TopicWarning
-from keras_llda.common.progress import progress_bar
+from keras_llda.common import scratch
+from keras_llda.common.threads import THREADS, map_parts
 from keras_llda.data.corpus import Corpus
 from keras_llda.data.reading import read_corpus
 from keras_llda.data.small_images import small_images
-from keras_llda.data.streaming.blocks import Block, Blocks
+from keras_llda.data.streaming.census import labels_by_role
+from keras_llda.data.streaming.grouping import GroupedRows
+from keras_llda.data.streaming.store import keeping_rows
+from keras_llda.data.streaming.whole import WholeDocuments
 from keras_llda.distribute.forks import check_not_forked
+from keras_llda.distribute.workers import Workers
 from keras_llda.encoders.pretrained import Backbone
 from keras_llda.encoders.pretrained.encoder import Embedder, head_of
-from keras_llda.inference.rows import Output, beside, predict_rows, prediction_columns
-from keras_llda.inference.running import encode_singly
-from keras_llda.inference.scattered import Items, ScatteredDocuments, slices
 from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.tables import chunking
 from keras_llda.tables.bare import table_to_predict
-from keras_llda.tables.columns import Columns, as_frame, as_source
+from keras_llda.tables.columns import Columns, as_source
 from keras_llda.tables.labels import Labels
-from keras_llda.tables.names import find_column
 from keras_llda.tables.readers.cells import joined
 from keras_llda.tables.shards import Shards
+
+# With many topics, a part has fewer rows.
+_MOST_BELIEFS = 2**24
 
 
 @dataclasses.dataclass(frozen=True)
 class TableReader:
-    """Reads tables as a trained network needs them."""
-
     network: LogisticLDA
     columns: Columns
     skip_broken: bool = False
+    verbose: bool = False
 
     def source(self, table: object, *wanted: str | None) -> pd.DataFrame | Shards:
         """Opens a table. Of files it reads the network's columns, and those `wanted`."""
@@ -48,133 +50,101 @@ class TableReader:
             self.columns.check_to_predict(source)
         return source
 
-    def frame(self, table: object, *wanted: str | None) -> pd.DataFrame:
-        """Reads all rows. Of images in files it keeps only small copies."""
-        source, column = self.source(table, *wanted), self.columns.image
-        if column is None or not isinstance(source, Shards):
-            return as_frame(source)
-        blocks, frames = Blocks(source, Columns(image=column), self.embedder()), []
-        for block in blocks.read(all_columns=True):
-            images = pd.Series(small_images(blocks.corpus(block)), dtype=object)
-            frames.append(block.frame.assign(**{find_column(block.frame, column): images}))
-        return joined(frames)
+    @contextlib.contextmanager
+    def parts(
+        self, source: pd.DataFrame | Shards, date: str | None = None
+    ) -> Iterator[Iterable[pd.DataFrame]]:
+        """Yields frames of whole documents, whose index is each row's number. Images are small."""
+        if isinstance(source, pd.DataFrame):
+            yield [source.reset_index(drop=True)]
+            return
+        others = labels_by_role(self.columns) | ({} if date is None else {"date": date})
+        with scratch_for_rows() as folder:
+            options = Workers(), self.verbose, self.dimensions
+            rows = GroupedRows(source, self.columns, others, folder / "read", *options)
+            documents = WholeDocuments(rows, others, folder / "parts", self.part_size)
+            rows.delete()
+            yield _Parts(self, rows, documents)
+
+    def frame(self, source: pd.DataFrame | Shards) -> pd.DataFrame:
+        """Returns all rows of `parts`, in the table's order."""
+        if isinstance(source, pd.DataFrame):
+            return source
+        with self.parts(source) as parts:
+            frames = list(parts)
+        whole = joined(frames).set_axis(pd.concat([frame.iloc[:, :0] for frame in frames]).index)
+        whole.attrs = frames[0].attrs
+        return whole.sort_index()
 
     def corpus(self, frame: pd.DataFrame, *labels: Labels | None) -> Corpus:
         """Returns the prepared documents. `labels` are those of documents, and of items."""
-        raw = read_corpus(self.columns, frame, *labels, dimensions=self.dimensions)
-        embed = self.embedder()
-        return self.prepare(embed(raw) if embed else raw)
+        return self.prepare(self.raw(frame, *labels))
 
-    def prepare(self, raw: Corpus) -> Corpus:
-        return head_of(self.network.encoder).prepare(raw)
+    def in_table(self, frame: pd.DataFrame) -> Corpus:
+        """As `corpus`, for one of `parts`, with the `rows` of the whole table."""
+        raw = self.raw(frame)
+        return self.prepare(dataclasses.replace(raw, rows=frame.index.to_numpy()[raw.rows]))
+
+    def raw(
+        self,
+        frame: pd.DataFrame,
+        *labels: Labels | None,
+        first_row: int = 0,
+        folder: Path | None = None,
+    ) -> Corpus:
+        options = {"dimensions": self.dimensions, "first_row": first_row, "folder": folder}
+        return read_corpus(self.columns, frame, *labels, **options)  # type: ignore[arg-type]
+
+    def prepare(self, raw: Corpus, *place: Callable[[int], str]) -> Corpus:
+        """`place` says where a row is, should its image be broken."""
+        return head_of(self.network.encoder).prepare(self.embedded(raw, *place))
+
+    def embedded(self, raw: Corpus, *place: Callable[[int], str]) -> Corpus:
+        if self.backbone is None:
+            return raw
+        return Embedder(self.backbone, self.skip_broken, self.verbose)(raw, *place)
+
+    @property
+    def part_size(self) -> int:
+        return min(chunking.CHUNK_ROWS * 3 // 4, _MOST_BELIEFS // self.network.num_topics)
+
+    @property
+    def threads(self) -> int:
+        """A pretrained network takes every core by itself."""
+        return THREADS if self.backbone is None else 1
 
     @property
     def dimensions(self) -> int:
-        return head_of(self.network.encoder).dimensions
+        return head_of(self.network.encoder).dimensions if self.columns.vector else 0
 
     @property
     def backbone(self) -> Backbone | None:
         return getattr(self.network.encoder, "backbone", None)
 
-    def embedder(self, verbose: bool = False) -> Embedder | None:
-        return None if self.backbone is None else Embedder(self.backbone, self.skip_broken, verbose)
+
+@dataclasses.dataclass(frozen=True)
+class _Parts:
+    reader: TableReader
+    rows: GroupedRows
+    documents: WholeDocuments
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        numbers = range(self.documents.num_parts)
+        return map_parts(self._frame, numbers, "Predicting", self.reader.verbose, threads=1)
+
+    def _frame(self, number: int) -> pd.DataFrame:
+        frame, column = self.documents.frame(number), self.reader.columns.image
+        if column is not None:
+            raw = read_corpus(Columns(image=column), frame)
+            raw = self.reader.embedded(raw, lambda row: self.rows.describe(frame.index[row]))
+            frame[column] = pd.Series(small_images(raw), frame.index, dtype=object)
+        return frame
 
 
-def predict_table(
-    reader: TableReader,
-    table: object,
-    output: Output,
-    folder: Path | None = None,
-    verbose: bool = False,
-) -> Iterator[pd.DataFrame]:
-    """Yields the rows of `predict` or `predict_items`: for files, as many small tables.
-
-    Args:
-        folder: Where the logits of grouped items wait between passes. None for the system's.
-    """
-    network, columns, source = reader.network, reader.columns, reader.source(table)
-    # A chain visits each item hundreds of times, so it needs a group's rows together.
-    if output.interval is not None and columns.group_by is not None:
-        source = reader.frame(source)
-    if isinstance(source, pd.DataFrame):
-        yield predict_rows(network, columns, source, reader.corpus(source), output)
-        return
-    by_row = dataclasses.replace(columns.without_labels(), split=None)
-    blocks = Blocks(source, by_row, reader.embedder(verbose), reader.dimensions)
-    if columns.group_by is None:
-        for block in _read(blocks, "Predicting", verbose, all_columns=True):
-            corpus = reader.prepare(blocks.corpus(block, split=columns.split))
-            yield predict_rows(network, columns, block.frame, corpus, output)
-        return
-    with tempfile.TemporaryFile(dir=folder) as file, tempfile.TemporaryFile(dir=folder) as scratch:
-        yield from _predict_groups(reader, blocks, output, file, scratch, verbose)
-
-
-def _predict_groups(
-    reader: TableReader,
-    blocks: Blocks,
-    output: Output,
-    file: IO[bytes],
-    scratch: IO[bytes],
-    verbose: bool,
-) -> Iterator[pd.DataFrame]:
-    """A group's rows may be anywhere, so every item's logits are first stored in `file`."""
-    network, ids, order = reader.network, [], blocks.order
-    for block in _read(blocks, "Encoding", verbose, all_columns=False):
-        _store(file, network, reader.prepare(blocks.corpus(block)), block.documents)
-        if output.level == "documents" and (is_first := block.ranks == 0).any():
-            column = find_column(block.frame, str(reader.columns.group_by))
-            ids.append(block.frame.loc[is_first, [column]].reset_index(drop=True))
-
-    documents = ScatteredDocuments(network, blocks.num_documents, lambda: _stored(file))
-    is_by_item = output.level == "items"
-    if is_by_item or output.distribution:
-        documents.gather_context(order, scratch)
-    proportions = documents.proportions() if output.distribution and not is_by_item else None
-    stored, first = _stored(file), 0
-    for frame in (chunk.frame for chunk in blocks.shards.chunks()) if is_by_item else ids:
-        for rows in slices(len(frame), network.num_topics):
-            if is_by_item:
-                found = documents.of_items(next(stored), output.distribution)
-            else:
-                numbers = first + np.arange(len(frame))[rows]
-                found = documents.of_documents(numbers, output.distribution)
-                if proportions is not None:
-                    found = dataclasses.replace(found, proportions=proportions[numbers])
-            yield beside(frame.iloc[rows], prediction_columns(network, found))
-        first += len(frame)
-
-
-def _read(blocks: Blocks, description: str, verbose: bool, all_columns: bool) -> Iterator[Block]:
-    with progress_bar(description, None, " rows", verbose, delay=1) as bar:
-        for block in blocks.read(all_columns):
-            yield block
-            bar.update(len(block.frame))
-
-
-def _store(file: IO[bytes], network: LogisticLDA, corpus: Corpus, documents: np.ndarray) -> None:
-    for rows in slices(len(documents), network.num_topics):
-        some = corpus.subset(np.arange(len(documents))[rows])
-        for array in (*encode_singly(network, some), documents[rows]):
-            np.save(file, array)
-
-
-def _stored(file: IO[bytes]) -> Iterator[Items]:
-    end, start = file.seek(0, 2), 0
-    file.seek(0)
-    while file.tell() < end:
-        logits, weights, evidence, documents = (np.load(file) for _ in range(4))
-        yield Items(logits, weights, evidence, documents, start + np.arange(len(documents)))
-        start += len(documents)
-
-
-def noting_unanswered(tables: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """Passes predictions on. Empty topics are easy to miss in a file."""
-    count = 0
-    for table in tables:
-        topics = table["predicted_topic"]
-        count += int((topics.isna() | topics.isin([""])).sum())
-        yield table
-    if count:
-        message = f"{count:,} row(s) have no topic: they are empty, or hold no known word."
-        warnings.warn(message, TopicWarning, stacklevel=2)
+@contextlib.contextmanager
+def scratch_for_rows(beside: str | os.PathLike | None = None) -> Iterator[Path]:
+    """Yields a private folder, beside a file or else in the system's temporary one."""
+    parent = Path(tempfile.gettempdir()) if beside is None else Path(beside).parent
+    advice = "Set TMPDIR to a folder with more room." if beside is None else "Write elsewhere."
+    with keeping_rows(parent, advice), scratch.folder(parent, scratch.DRAFT) as folder:
+        yield folder

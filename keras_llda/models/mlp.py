@@ -71,16 +71,10 @@ class MajorityVote(LogisticLDA):
         raise InputError("The baseline gives items no context, so it has no stream. Use predict.")
 
     def _infer(self, logits: tf.Tensor, weights: tf.Tensor) -> Beliefs:
-        return self._from_tally(self._tally(logits, weights), logits)
-
-    def _tally(self, logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-        """Returns each topic's votes, then its sum of probabilities, [documents, 2 × topics]."""
         calibrated = self.calibration(Beliefs(logits, logits, logits)).item
         votes = tf.one_hot(tf.argmax(calibrated, -1), self.num_topics)
-        return weighted_sum(tf.concat([votes, tf.nn.softmax(calibrated)], axis=-1), weights)
-
-    def _from_tally(self, tally: tf.Tensor, logits: tf.Tensor) -> Beliefs:
-        votes, probabilities = tf.split(tally, 2, axis=-1)
+        votes = weighted_sum(votes, weights)
+        probabilities = weighted_sum(tf.nn.softmax(calibrated), weights)
         # Less than one vote in all, so it only breaks ties.
         confidence = tf.math.divide_no_nan(
             probabilities, 2 * tf.reduce_sum(votes, 1, keepdims=True)

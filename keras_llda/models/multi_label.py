@@ -64,20 +64,14 @@ class MultiLabelLDA(LogisticLDA):
         return SetCalibration(self.num_topics)
 
     def _infer(self, logits: tf.Tensor, weights: tf.Tensor) -> Beliefs:
-        return self._from_tally(self._tally(logits, weights), logits)
-
-    def _tally(self, logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-        """Returns the summed odds, the summed logits, and Σ w², [documents, 2 × topics + 1]."""
-        odds = tf.exp(tf.minimum(logits + self.calibration.item_odds.value, _LARGEST_LOGIT))
-        squares = tf.reduce_sum(tf.square(weights), axis=1, keepdims=True)
-        present = tf.cast(weights > 0, tf.float32)
-        return tf.concat([weighted_sum(odds, present), weighted_sum(logits, weights), squares], 1)
-
-    def _from_tally(self, tally: tf.Tensor, logits: tf.Tensor) -> Beliefs:
         """The items' field is the logarithm of their chance to carry a label that is present."""
-        odds, sums, squares = tf.split(tally, [self.num_topics, self.num_topics, 1], axis=1)
-        mean = tf.math.divide_no_nan(sums, tf.sqrt(squares) if self._has_words else squares)
-        of_any, alone = tf.math.log(odds + _TINY), logits + self.calibration.item_odds.value
+        alone = logits + self.calibration.item_odds.value
+        present = tf.cast(weights > 0, tf.float32)
+        odds = weighted_sum(tf.exp(tf.minimum(alone, _LARGEST_LOGIT)), present)
+        squares = tf.reduce_sum(tf.square(weights), axis=1, keepdims=True)
+        lengths = tf.sqrt(squares) if self._has_words else squares
+        mean = tf.math.divide_no_nan(weighted_sum(logits, weights), lengths)
+        of_any = tf.math.log(odds + _TINY)
         carries = tf.minimum(tf.math.log_sigmoid(alone) - tf.math.log_sigmoid(of_any)[:, None], 0)
         return Beliefs(of_any + _OVERALL * mean, carries, alone + _OVERALL * logits)
 

@@ -67,12 +67,12 @@ def seeded(seed: int) -> Iterator[None]:
 def new_job(data: TrainingData, names: Sequence[Name], settings: Settings) -> Job:
     """For Logistic LDA or the MLP, with the topics `names`."""
     own = settings._own_encoder
-    documents = data.cleaned(settings.vocabulary, phrases=getattr(own, "phrases", None))
+    documents = data.cleaned(settings.vocabulary, getattr(own, "phrases", None), own is None)
     seed_words = seed_words_by_topic(settings, names)
     descriptions = descriptions_by_topic(settings, names)
     required = [*seed_words, *terms_of(descriptions)]
     encoder = new_encoder(documents, data.columns, len(names), settings, required)
-    documents = documents.prepared(encoder.prepare)
+    documents = documents.prepared(encoder)
     release_unused()
     corpus, counts = documents.sample, documents.label_counts(len(names))
     _check_labelled_rows(corpus, names, counts)
@@ -83,7 +83,9 @@ def new_job(data: TrainingData, names: Sequence[Name], settings: Settings) -> Jo
     has_sets = corpus.label_sets is not None
     objective = choose_objective(settings, bool(counts.all()), has_sets, by_neighbours)
     check_training(encoder, objective, documents)
-    plan = make_plan(settings, corpus, encoder, names, counts, objective)
+    plan = make_plan(
+        settings, corpus, encoder, names, counts, objective, False, len(documents.labels)
+    )
     plan = dataclasses.replace(plan, seed_words=seed_words, descriptions=descriptions)
     if data.columns.has_groups:  # New documents may have several rows, though these have not.
         plan = dataclasses.replace(plan, one_topic=False, margin=0.0)
@@ -125,7 +127,7 @@ def classic_job(data: TrainingData, names: Sequence[Name], settings: Settings) -
         documents.sample, len(names), settings.vocabulary, smoothing=plan.smoothing
     )
     encoder.set_parameters(encoder.counts.numpy(), plan.concentration)
-    documents = documents.prepared(encoder.prepare)
+    documents = documents.prepared(encoder)
     check_training(encoder, learner, documents)
 
     network = LDA(encoder, iterations=plan.iterations, topic_names=names)

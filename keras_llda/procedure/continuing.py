@@ -50,7 +50,7 @@ def further_job(trained: Trained, data: TrainingData, settings: Settings) -> Job
     topics, old = trained.topics, head_of(trained.network.encoder)
     documents = data.cleaned(None, phrases=old.phrases)
     encoder = old._grown(documents.sample) if settings.vocabulary is None else old._copy()
-    documents = documents.prepared(encoder.prepare)
+    documents = documents.prepared(encoder)
     corpus, network = documents.sample, trained.network._variant(encoder=encoder)
     if not corpus.masses.any():
         raise InputError("The new documents hold nothing that the model can read.")

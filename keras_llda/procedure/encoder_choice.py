@@ -23,6 +23,7 @@ from keras_llda.tables.columns import Columns
 from keras_llda.tables.names import find_column
 from keras_llda.tables.shards import Shards
 from keras_llda.text.tokenizer import terms_of
+from keras_llda.text.vocabulary import document_frequencies
 
 _LONG_TEXT, _ROWS_MEASURED = 2500, 5000  # characters at the median, in the first rows
 
@@ -120,8 +121,9 @@ def check_vocabulary(documents: Documents, settings: Settings) -> None:
     if settings.vocabulary is None or table is None:
         return
     words = {word for entry in terms_of(settings.vocabulary, table.rules) for word in entry}
-    if words.isdisjoint(table.terms):
-        raise InputError(f"No word of the vocabulary occurs in {documents.where}.")
+    if words.isdisjoint(table.terms[document_frequencies(table.counts) > 0]):
+        where = "sample of the texts (raise sample_size)" if documents.is_streamed else "texts"
+        raise InputError(f"No word of the vocabulary occurs in the {where}.")
 
 
 def _own_encoder(given: object, corpus: Corpus, num_topics: int) -> Encoder:

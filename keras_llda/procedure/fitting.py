@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import keras
@@ -12,11 +12,11 @@ from keras.callbacks import Callback, CallbackList
 
 from keras_llda.common.plan import Plan
 from keras_llda.common.progress import progress_bar
-from keras_llda.data.batches import as_dataset, batch_spec
-from keras_llda.data.corpus import UNKNOWN
-from keras_llda.data.padding import Batch, Part, Rows, ShuffledBatches, cells_a_batch
+from keras_llda.data.padding import ShuffledBatches
 from keras_llda.distribute.broadcast import broadcast
 from keras_llda.models.logistic_lda import LogisticLDA
+from keras_llda.procedure.batching import Batcher
+from keras_llda.procedure.building import seeded
 from keras_llda.procedure.job import Job
 from keras_llda.training import optimizers
 from keras_llda.training.callbacks import Curve, Logs
@@ -47,14 +47,9 @@ class Fitter(Callback):
         self.job, self.network, self.plan = job, job.network, plan
         self._replicas = strategy.num_replicas_in_sync
         self.epoch, self._skipped, self._steps = 0, 0, 1
-        labelled_only = job.objective.needs_labels or plan.unlabelled_weight == 0
-        documents = job.documents.only_sample() if job.objective.reads_neighbours else job.documents
-        self._documents = self._all_documents = documents.only_labelled(labelled_only)
+        self._batcher = Batcher(job, plan, self._replicas)
+        self._documents, first = self._batcher.documents, self._batcher.first
         self._strategy = strategy
-
-        first = self._batches(next(self._documents.parts()))
-        weak = weakref.proxy(self)  # or the dataset's graph would keep the documents in memory
-        self._dataset = as_dataset(lambda: weak._epoch_batches(), batch_spec(first))
         self._steps_a_document = len(first) / first.part.corpus.num_documents
         with strategy.scope():
             self.set_model(self._compiled(first))
@@ -69,15 +64,16 @@ class Fitter(Callback):
         position: Position | None = None,
     ) -> None:
         """Goes on from `position`, or else from the encoder's weights, with all else new."""
-        self._documents = self._all_documents.without(held_out)
+        self._documents = self._batcher.documents.without(held_out)
         count = self._documents.wanted.sum()
         self._steps = round(self._steps_a_document * count)
         self._set_up(position)
         if epochs and count:
             if position is None and self.plan.start != "random":
                 self._give_context()
+            weak = weakref.proxy(self)  # or the dataset's graph would keep this alive
             self.model.fit(
-                self._dataset,
+                self._batcher.dataset(held_out, lambda: (weak.epoch, weak._skipped)),
                 initial_epoch=self.epoch,
                 epochs=epochs,
                 callbacks=[self, *callbacks],
@@ -114,7 +110,8 @@ class Fitter(Callback):
         """Returns a second model around the encoder. `first` holds the first part's batches."""
         plan, encoder, masses = self.plan, self.network.encoder, self._documents.masses
         if tf.distribute.has_strategy():
-            encoder = encoder._copy()
+            with seeded(plan.seed):  # The model's own seeds then follow as on one device.
+                encoder = encoder._copy()
         count = len(masses) if self.job.objective.stores_counts else np.count_nonzero(masses)
         objective = self.job.objective.from_plan(plan, int(count))
         optimizer = optimizers.from_plan(plan)
@@ -140,31 +137,6 @@ class Fitter(Callback):
         )
         model.optimizer.build(model.trainable_variables)
         return model
-
-    def _batches(self, part: Part) -> ShuffledBatches:
-        objective, corpus = self.job.objective, part.corpus
-        rows = Rows.of_items(corpus) if objective.reads_items else Rows.of_documents(corpus)
-        most_cells = cells_a_batch(self.network.num_topics, objective.beliefs_a_batch)
-        most_cells = self.network.encoder.most_items or most_cells
-        if objective.splits_documents:
-            rows = rows.in_pieces(corpus, most_cells)
-        return ShuffledBatches(
-            part,
-            rows,
-            min(self.plan.batch_size, len(rows.sizes)),
-            item_labels=bool((self._documents.sample.item_labels != UNKNOWN).any()),
-            most_cells=most_cells,
-            replicas=self._replicas,
-        )
-
-    def _epoch_batches(self) -> Iterator[Batch]:
-        """The order depends on the seed and the epoch alone, so a run can resume at any step."""
-        epoch, skip, seed = self.epoch, self._skipped, self.plan.seed
-        order = np.random.default_rng([seed, epoch]).permutation(self._documents.num_parts)
-        for number, part in enumerate(self._documents.parts(order), start=1):
-            batches = self._batches(part)
-            yield from batches.epoch(np.random.default_rng([seed, epoch, number]), skip)
-            skip = max(skip - len(batches), 0)
 
     def _set_up(self, position: Position | None) -> None:
         self.epoch, self._skipped = position[:2] if position else (0, 0)

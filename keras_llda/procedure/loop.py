@@ -18,6 +18,7 @@ from keras.callbacks import Callback
 
 from keras_llda.common.errors import InputError
 from keras_llda.common.plan import Plan
+from keras_llda.common.ram import release_unused
 from keras_llda.data.splits import with_unlabelled
 from keras_llda.distribute.broadcast import broadcast
 from keras_llda.procedure import diagnosis
@@ -34,6 +35,7 @@ _ATTEMPTS = 3
 _MUCH_WORSE = 0.1
 # So small a share of the documents is not worth training again for.
 _NEGLIGIBLE_SHARE = 0.05
+_LARGEST_SHARE = 0.2  # that one fold holds out
 # Every fold goes through all the unlabelled documents, and a second epoch adds next to nothing.
 _WITH_NEIGHBOURS = Stopping(most_epochs=1, patience=1, unvalidated_epochs=1)
 
@@ -43,6 +45,15 @@ class Result(NamedTuple):
     score: Score  # on the held-out documents
     notes: list[str]  # what was decided
     problems: list[str]  # what is wrong with the model
+
+
+def _joined_if_small(folds: list[np.ndarray], job: Job) -> list[np.ndarray]:
+    """Each fold would take a training on the whole stream, which can spare them all at once."""
+    documents = job.documents
+    if len(folds) < 2 or not (job.network.encoder.has_closed_form and documents.is_labelled):
+        return folds
+    joined = np.sort(np.concatenate(folds))
+    return [joined] if len(joined) <= _LARGEST_SHARE * documents.wanted.sum() else folds
 
 
 class Training:
@@ -65,12 +76,15 @@ class Training:
         self._first_weights = job.network.encoder.get_weights()
 
         corpus = job.documents.sample
+        release_unused()
         copies = corpus.copies if self.state.holds_out_copies else None
-        if copies and not job.documents.is_streamed:  # `Spool` still needs a stream's index.
+        if copies and not job.documents.is_streamed:  # A stream's parts may still need it.
             copies.drop_index()
         families = copies.documents if copies else None
         folds = job.scorer.folds(families)[: job.most_folds]
         job.scorer.can_score = bool(folds)
+        if job.documents.is_streamed and copies:  # A run of format 1 goes on with its own folds.
+            folds = _joined_if_small(folds, job)
         if job.objective.reads_neighbours:  # It learns from unlabelled documents, and knows them.
             folds = with_unlabelled(folds, corpus, job.plan.seed, families)
         self._validation_sets = [corpus._validation_set(fold, copies) for fold in folds]

@@ -13,7 +13,7 @@ from keras_llda.common.errors import InputError, TopicWarning
 from keras_llda.common.ram import release_unused
 from keras_llda.common.settings import Settings
 from keras_llda.data.fingerprints import fingerprint
-from keras_llda.data.privacy import hide, private_terms
+from keras_llda.data.privacy import hide, private_terms, witnesses
 from keras_llda.encoders.pretrained.encoder import PretrainedEncoder, head_of
 from keras_llda.encoders.terms import take_terms
 from keras_llda.inspection.tensorboard import boards
@@ -43,7 +43,7 @@ def train(
     earlier: TopicTable | None = None,
 ) -> Trained:
     """`earlier` holds the topics of a model that trains on."""
-    name = run_name(data, job.settings, *job.identity)
+    name = data.run or run_name(data, job.settings, *job.identity)
     checkpointer = Checkpointer(workspace.folder, name, workspace.strategy)
     callbacks = None if log_dir is None else boards(log_dir, job.documents.sample, job.scorer.every)
     training = Training(job, checkpointer, callbacks, verbose)
@@ -54,7 +54,8 @@ def train(
             interruption.add_note(f"Run it again to resume from {workspace.folder.path}.")
             result = Result(training.state.plan, NO_SCORE, training.state.notes, [_INTERRUPTED])
             with contextlib.suppress(InputError, OSError):  # The checkpoint matters more.
-                folder = workspace.folder.write_model(_finish(job, data, result, earlier))
+                alone = dataclasses.replace(job, documents=job.documents.alone())
+                folder = workspace.folder.write_model(_finish(alone, data, result, earlier))
                 interruption.add_note(f"The model as it stands is in {folder}.")
         raise
     del training  # Frees the optimiser's state and the validation sets.
@@ -68,7 +69,10 @@ def _finish(job: Job, data: TrainingData, result: Result, earlier: TopicTable | 
     """Returns a model that reads raw items, and shows no term that only one document had."""
     raw, encoder = job.documents.sample.raw, head_of(job.network.encoder)
     release_unused()
-    is_private = functools.partial(private_terms, corpus=raw, public=job.public_terms)
+    others = witnesses(job.documents, encoder.terms)
+    is_private = functools.partial(
+        private_terms, corpus=raw, public=job.public_terms, others=others
+    )
     topics, wins = summarize(job.network, job.documents, data.columns, is_private)
     if not job.settings.keep_examples:
         topics = topics.with_unsaved_examples()

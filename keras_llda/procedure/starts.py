@@ -52,18 +52,19 @@ def choose_start(
 ) -> tuple[Plan, list[str]]:
     """Leaves the usual start only for one that is clearly better. Also returns any notes.
 
-    Where the documents are streamed, it compares the starts on their sample.
+    Where the documents are streamed, and some lack a label, it compares starts on the sample.
     """
     if not (job.other_starts and validation_sets):
         return job.plan, []
-    scorer, sample = job.scorer, job.documents.only_sample()
+    scorer = job.scorer
+    counted = job.documents if job.documents.is_labelled else job.documents.only_sample()
     total = (1 + len(job.other_starts)) * len(validation_sets)
     with progress_bar("Comparing starts", total, " fits", verbose) as bar:
 
         def observe(plan: Plan) -> list[Arrays]:
             observations = []
             for validation in validation_sets:
-                documents = sample.without(validation._split.held_out)
+                documents = counted.without(validation._split.held_out)
                 job.initialize(job.network.encoder, documents, plan=plan)
                 observations.append(broadcast(strategy, scorer.observe_beliefs(validation, {})))
                 bar.update()

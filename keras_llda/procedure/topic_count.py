@@ -34,7 +34,7 @@ def topic_counts(data: TrainingData, settings: Settings, filled: int) -> list[in
 
 def _from_graph(data: TrainingData, settings: Settings) -> list[int]:
     phrases = False if settings._classic else getattr(settings._own_encoder, "phrases", None)
-    documents = data.cleaned(settings.vocabulary, phrases)
+    documents = data.cleaned(settings.vocabulary, phrases, all_terms=False)
     built_in = settings._with(encoder=None, hidden_units=())
     with warnings.catch_warnings(action="ignore", category=TopicWarning):  # Training gives them.
         encoder = new_encoder(documents, data.columns, 2, built_in, ())

@@ -2,20 +2,23 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import keras
 import pandas as pd
 
+from keras_llda.common.folders import real_path
 from keras_llda.common.settings import Settings
 from keras_llda.data.documents import Documents
 from keras_llda.data.fingerprints import fingerprint, fingerprint_files
 from keras_llda.data.noise import without_noise
 from keras_llda.data.reading import read_documents
+from keras_llda.data.streaming.store import Store
 from keras_llda.encoders.pretrained import Backbone
 from keras_llda.encoders.pretrained.backbone import without_names
 from keras_llda.encoders.pretrained.encoder import Embedder
+from keras_llda.procedure.workspace import Workspace
+from keras_llda.saving.prepared import STEPS, Prepared
 from keras_llda.tables.columns import Columns
 from keras_llda.tables.labels import Classes, Spellings, new_classes
 from keras_llda.tables.shards import Shards
@@ -27,11 +30,17 @@ class TrainingData(NamedTuple):
     backbone: Backbone | None  # what gave the items their vectors
     fingerprint: str
     stored_columns: Columns  # with a name in place of any file's path
+    run: str | None = None  # the name of the checkpoint, where the fingerprint does not give it
 
-    def cleaned(self, vocabulary: Sequence[str] | None, phrases: bool | None) -> Documents:
+    def cleaned(
+        self, vocabulary: Sequence[str] | None, phrases: bool | None, all_terms: bool = True
+    ) -> Documents:
         """Returns the documents, with texts as `without_noise` leaves them.
 
         The trials of a search share the first result, so the arguments must not change.
+
+        Args:
+            all_terms: Whether a vocabulary is to be chosen from all documents, or from the sample.
         """
         documents = self.documents
         if self.columns.text is None:
@@ -39,15 +48,20 @@ class TrainingData(NamedTuple):
         sample = documents.cached(
             without_noise, lambda: without_noise(documents.sample, vocabulary, phrases)
         )
-        return dataclasses.replace(documents, sample=sample)
+        documents = dataclasses.replace(documents, sample=sample)
+        # The weights of a run that began in format 1 are those of its sample's vocabulary.
+        if all_terms and self.run is None and documents.is_streamed:
+            documents = documents.with_all_terms()
+            documents._cache[without_noise] = documents.sample  # It has far fewer rare terms.
+        return documents
 
 
 def read_training_data(
-    source: pd.DataFrame | Shards,
+    source: pd.DataFrame | Shards | Prepared,
     columns: Columns,
     settings: Settings,
     backbone: Backbone | None,
-    new_folder: Callable[[], Path],
+    workspace: Workspace,
     verbose: bool = False,
     classify: Callable[[Spellings], Classes] = new_classes,
 ) -> TrainingData:
@@ -57,7 +71,17 @@ def read_training_data(
     )
     if backbone is None and settings._own_encoder is not None:
         encoder = _fingerprint_layer(settings._own_encoder)
-    documents = read_documents(source, columns, settings, new_folder, embed, classify, verbose)
+
+    def store() -> Store:
+        if isinstance(source, Prepared):
+            return workspace.store([real_path(source.folder)], source.folder / STEPS, verbose)
+        # Images may change while the table stays the same.
+        files = source.identity() if isinstance(source, Shards) and not columns.image else None
+        shaping = vars(columns), settings.sample_size, settings.seed, embed and embed.dimensions
+        return workspace.store(files and [files, shaping], None, verbose)
+
+    unread = None if isinstance(source, Prepared) else source
+    documents = read_documents(unread, columns, settings, store, embed, classify)
     stored = columns
     if isinstance(source, Shards) and columns.vector is not None:
         stored = dataclasses.replace(columns, vector=source.name_to_remember(columns.vector))

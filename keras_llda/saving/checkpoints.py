@@ -20,9 +20,9 @@ from keras_llda.common.files import replacing_file
 from keras_llda.common.packing import pack, unpack
 from keras_llda.saving.folder import FORMAT_VERSION, read_description, write_folder
 
-_SPOOL = "spool-"
+_SPOOL, _ROWS = "spool-", "rows-"  # Only the second outlasts its run.
 _RUN = r"[0-9a-f]{16}(-[0-9a-f]{8})?"  # a fingerprint, and a mark among runs that share it
-_OWN_NAME = re.compile(rf"checkpoint-{_RUN}\.npz|model(-{_RUN})?|{_SPOOL}[0-9a-f]+")
+_OWN_NAME = re.compile(rf"checkpoint-{_RUN}\.npz|model(-{_RUN})?|({_SPOOL}|{_ROWS})[0-9a-f]+")
 _UNREADABLE = OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile
 
 
@@ -88,14 +88,14 @@ class CheckpointFolder(contextlib.ExitStack):
                 ) from error
         return None
 
-    def begun_in_format_1(self) -> list[str]:
-        """Returns the fingerprints of such stopped runs. Only they do not hold out copies."""
-        fingerprints = []
+    def begun_in_format_1(self) -> dict[str, Any]:
+        """Returns such stopped runs' states, by fingerprint. Only they do not hold out copies."""
+        states = {}
         for file in self._checkpoints():
             with contextlib.suppress(*_UNREADABLE):  # `read` says so, if it is this run's.
-                if not decode(file.read_bytes()).get("holds_out_copies"):
-                    fingerprints.append(_name_of(file).partition("-")[0])
-        return fingerprints
+                if not (state := decode(file.read_bytes())).get("holds_out_copies"):
+                    states[_name_of(file).partition("-")[0]] = state
+        return states
 
     def write(self, name: str, state: Any) -> None:
         file = self._file(name)
@@ -124,10 +124,33 @@ class CheckpointFolder(contextlib.ExitStack):
                 found += [file, *self._models_of(_name_of(file))]
         return found
 
-    def spool(self) -> contextlib.AbstractContextManager[Path]:
-        """Yields an empty folder for a streamed run's prepared items."""
+    @contextlib.contextmanager
+    def spool(self, key: str | None = None, worker: int = 0) -> Iterator[Path]:
+        """Yields a folder for the run's rows, and clears away those of runs on other input.
+
+        If the run is stopped, the next with the same `key` gets the folder as it was left.
+        """
         self._make()
-        return scratch.folder(self.path, _SPOOL)
+        scratch.sweep(self.path, _ROWS, sparing=key)
+        path, process = self.path / f"{_ROWS}{key}{worker:x}", os.getpid()
+        with contextlib.ExitStack() as stack:
+            try:
+                is_own = key is not None and stack.enter_context(locks.holding(path))
+            except locks.LockedError:
+                is_own = False
+            if not is_own:
+                yield stack.enter_context(scratch.folder(self.path, _SPOOL))
+                return
+            path.mkdir(mode=0o700, exist_ok=True)
+            is_kept = False
+            try:
+                yield path
+            except BaseException as error:  # A mistake in the input would only happen again.
+                is_kept = not isinstance(error, InputError) and any(path.iterdir())
+                raise
+            finally:
+                if not is_kept and os.getpid() == process:
+                    shutil.rmtree(path, ignore_errors=True)
 
     def remove(self) -> None:
         """Deletes this run's files. Call it once the finished model is safe."""

@@ -251,16 +251,18 @@ def _require_single_values(cells: pd.Series, kind: str, first_row: int) -> None:
 
 def _read_texts(cells: pd.Series, first_row: int) -> np.ndarray:
     _require_single_values(cells, "a text", first_row)
-    missing = cells.isna().tolist()
-    texts = ["" if gap else str(cell) for cell, gap in zip(cells.tolist(), missing, strict=True)]
-    lengths = np.array([len(text) for text in texts])
+    if not isinstance(cells.dtype, pd.StringDtype):
+        written = list(map(str, cells.tolist()))
+        cells = pd.Series(written, cells.index, object, cells.name).mask(cells.isna().to_numpy())
+    texts = cells.to_numpy(object, na_value="")
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
     if lengths.max() > MOST_CHARACTERS:
         raise InputError(
             f"Row {first_row + lengths.argmax() + 1} of column {cells.name!r} has "
             f"{lengths.max():,} characters, and the limit is {MOST_CHARACTERS:,}. Split the text "
             "over several rows."
         )
-    return np.array(texts, dtype=object)
+    return texts
 
 
 def _read_images(cells: pd.Series, first_row: int, folder: Path | None) -> np.ndarray:

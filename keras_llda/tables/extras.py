@@ -12,5 +12,6 @@ def import_extra(module: str, extra: str, path: Path) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise InputError(
-            f'Reading {path} needs {module}. Run: pip install "keras-llda[{extra}]"'
+            f"Reading {path} needs {module}. "
+            f'In the folder of keras_llda\'s source, run: pip install ".[{extra}]"'
         ) from error

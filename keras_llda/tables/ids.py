@@ -1,7 +1,7 @@
 """Group ids as users type them: which are one, and which only look alike."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,17 @@ import pandas as pd
 from keras_llda.common.errors import InputError, notify
 from keras_llda.tables.labels import TYPOGRAPHY, without_point_zero
 
+# Among a frame's `attrs`, it marks a part of a table, whose ids have had their notices.
+CHECKED = "keras_llda.ids_are_checked"
 _EXACT_FLOATS = 2**53
+_MAY_CHANGE = r"^$|^[^!-~]|[^!-~]$|\.0$"
 
 
 def read_ids(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Returns each row's index into the distinct ids, or −1 if it has none, and those ids."""
     codes, typed = cells.factorize()
+    if isinstance(typed.dtype, pd.StringDtype) and not typed.str.contains(_MAY_CHANGE).any():
+        return codes, typed.tolist()
     values = typed.tolist()
     if rounded := [v for v in values if isinstance(v, float) and abs(v) >= _EXACT_FLOATS]:
         raise InputError(
@@ -26,18 +31,19 @@ def read_ids(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
     return merged[codes], ids.tolist()
 
 
-def note_alike(ids: Sequence[str]) -> None:
-    """Points out distinct ids that may be one, mistyped.
+def note_alike(read: Callable[[], Iterable[str]]) -> None:
+    """Points out distinct ids that may be one, mistyped. Each call of `read` gives them all.
 
     They are not merged, as ids in Base64 may differ in nothing but letter case.
     """
     # Hashes, as a stream may have millions of ids.
-    hashes = pd.Index(np.fromiter((hash(_plain(id_)) for id_ in ids), np.int64, len(ids)))
-    if hashes.is_unique:
+    hashes = np.sort(np.fromiter(map(hash, map(_plain, read())), np.int64))
+    if not len(repeated := hashes[1:][hashes[1:] == hashes[:-1]]):
         return
-    first, second = np.flatnonzero(hashes == hashes[hashes.duplicated()][0])[:2]
+    shared = set(repeated.tolist())
+    first, second, *_ = sorted((id_ for id_ in read() if hash(_plain(id_)) in shared), key=_plain)
     notify(
-        f"Ids such as {ids[first]!r} and {ids[second]!r} differ only in letter case, Unicode "
+        f"Ids such as {first!r} and {second!r} differ only in letter case, Unicode "
         "form or the style of a quote or dash, and are kept apart."
     )
 

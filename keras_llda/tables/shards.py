@@ -92,6 +92,7 @@ class Shards:
         self._vector_files = VectorFiles(self._shards, folder, vectors, remembered)
         # One shard spells its columns as it likes, but adds a nested field only if asked to.
         self._hints = [name for name in hints if len(self._shards) > 1 or "." in name]
+        self._is_checked = False
         self._spellings: dict[str, str | None] = {}
 
         opened = [shard for shard in self._shards if not shard.is_lazy]
@@ -118,32 +119,33 @@ class Shards:
     def chunks(
         self, only: Sequence[str] | None = None, number: int | None = None
     ) -> Iterator[Chunk]:
-        """Yields all rows, cut in the same places on every pass.
+        """Yields all rows, in the same order on every pass.
 
         Args:
             only: The columns to keep. The default is all that each shard has.
             number: Of the only shard to read, which may well have no rows.
         """
-        for shard in self._shards:
+        shards = self._shards if number is None else [self._shards[number]]
+        for shard in shards:
             shard.check_unchanged()
         spellings = self._resolve_columns()
         if only is not None:
             spellings = {name: self._require(name) for name in only}
         has_rows = number is not None
-        for shard in self._shards if number is None else [self._shards[number]]:
+        for shard in shards:
             first_row = 0
             for frame in shard.frames(spellings, keep_others=only is None):
                 yield Chunk(frame, shard.path, first_row)
                 first_row += len(frame)
                 has_rows = True
         if not has_rows:
-            raise self._no_rows()
+            raise self.no_rows()
 
     def frame(self) -> pd.DataFrame:
         """Returns all rows in one table."""
         frame = joined([chunk.frame for chunk in self.chunks()])
         if frame.empty:
-            raise self._no_rows()
+            raise self.no_rows()
         return frame
 
     def name_to_remember(self, column: str) -> str:
@@ -185,23 +187,25 @@ class Shards:
 
     def _resolve_columns(self) -> dict[str, str]:
         """Checks the columns that were named, and returns how chunks spell those that exist."""
-        self._vector_files.supply(self._numeric)
-        for shard in self._shards:
-            shard.require(self._columns)
+        if not self._is_checked:  # Once, or reading each of many shards would check them all.
+            self._vector_files.supply(self._numeric)
+            for shard in self._shards:
+                shard.require(self._columns)
+            self._is_checked = True
         spellings = {name: self._require(name) for name in self._columns + self._optional}
-        hinted = {name: self._spelling(name) for name in self._hints}
+        hinted = {name: self.spelling(name) for name in self._hints}
         return spellings | {name: own for name, own in hinted.items() if own is not None}
 
     def _require(self, name: str) -> str:
-        if (spelling := self._spelling(name)) is not None:
+        if (spelling := self.spelling(name)) is not None:
             return spelling
         present = [names for shard in self._shards if (names := shard.names([name])) is not None]
         if not present:
-            raise self._no_rows()
+            raise self.no_rows()
         problem = no_column(dict.fromkeys(n for names in present for n in names), name)
         raise InputError(problem + self._shards[0].advice(name))
 
-    def _spelling(self, name: str) -> str | None:
+    def spelling(self, name: str) -> str | None:
         """The column's name in the first shard that has it. Shards without it get one notice."""
         if name not in self._spellings:
             filled = [shard for shard in self._shards if shard.names([name]) is not None]
@@ -215,7 +219,7 @@ class Shards:
                 )
         return self._spellings[name]
 
-    def _no_rows(self) -> InputError:
+    def no_rows(self) -> InputError:
         first = self._shards[0]
         problem = f"{first.path} has no rows."
         if len(self._shards) > 1:

@@ -7,10 +7,10 @@ the distinct pieces that are more than ASCII letters and digits go through the t
 import itertools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow as tf
@@ -18,7 +18,7 @@ from scipy import sparse
 
 from keras_llda.common.ram import release_unused
 from keras_llda.text.patterns import SIGN_OF_MARKUP
-from keras_llda.text.rules import CURRENT_RULES, WordRules
+from keras_llda.text.rules import CURRENT_RULES, WordRules, is_ngram
 from keras_llda.text.tokenizer import (
     HASH_MARK,
     PartsOf,
@@ -33,7 +33,20 @@ from keras_llda.text.tokenizer import (
 Texts = Sequence[str | bytes] | np.ndarray
 T = TypeVar("T")
 
+# Takes a key for each pair of words. Returns the keys to keep, and each pair's place there, or −1.
+FindPairs = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
 _CHUNK_LENGTH, _MOST_THREADS = 2**21, 8
+# Not a power of two, with which pandas would give many keys one hash.
+_KEY_BASE = 2_654_435_761
+
+
+class Overall(NamedTuple):
+    """How widespread each term is in all the documents, of which a table's rows are a sample."""
+
+    num_documents: int
+    frequencies: np.ndarray  # in documents or in texts, as `pool_terms` counts
+    holders: np.ndarray  # so many documents have it, at least
 
 
 class TermCounts(NamedTuple):
@@ -43,6 +56,7 @@ class TermCounts(NamedTuple):
     lengths: np.ndarray | None = None  # the words of each text, whether counted or not
     rules: WordRules = CURRENT_RULES  # that the terms were counted under
     acronyms: frozenset[str] = frozenset()  # the short words that are mostly written in capitals
+    overall: Overall | None = None
 
 
 class _Occurrences(NamedTuple):
@@ -51,35 +65,89 @@ class _Occurrences(NamedTuple):
     rows: np.ndarray  # the text of each occurrence
 
 
+class Lexicon:
+    """Known terms, in the forms in which they are quickest to find."""
+
+    def __init__(self, terms: np.ndarray) -> None:
+        self.terms = terms
+        halves = pc.split_pattern(pa.array(terms, pa.string()), " ")
+        is_pair = np.array(pc.equal(pc.list_value_length(halves), 2)) & ~is_ngram(terms)
+        self._others, self._pairs = np.flatnonzero(~is_pair), np.flatnonzero(is_pair)
+        words = halves.filter(is_pair).flatten().dictionary_encode()
+        self._words = words.dictionary
+        self._keys = pd.Index(_keys(*words.indices.to_numpy().reshape(-1, 2).T))
+        self._keys.get_indexer(self._keys[:1])  # Its table must be made before threads share it.
+
+    def count(self, texts: Texts, phrases: bool, rules: WordRules) -> TermCounts:
+        """A known hash is spelt out in the result if a text has its word."""
+        words = _words_of(texts, rules)
+        kinds = [words, *(_parts(parts_of, words) for parts_of in word_parts(phrases, rules))]
+        others = self.terms[self._others]
+        positions, spelt = look_up(pa.concat_arrays([kind.terms for kind in kinds]), others)
+        columns = np.append(self._others, -1)[positions]
+        if phrases:
+            kinds.append(self._find_pairs(words))
+            columns = np.concatenate([columns, self._pairs])
+        terms = self.terms
+        if spelt is not others:
+            terms = terms.copy()
+            terms[self._others] = spelt
+        counts = move_columns(_side_by_side(kinds, len(texts)), columns, len(terms))
+        lengths = np.bincount(words.rows, minlength=len(texts))
+        return TermCounts(terms, counts, lengths=lengths, rules=rules)
+
+    def _find_pairs(self, words: _Occurrences) -> _Occurrences:
+        """Spares spelling out any pair."""
+        numbers = pc.index_in(words.terms, self._words).fill_null(len(self._words)).to_numpy()
+        keys, rows = _pair_keys(words._replace(numbers=numbers[words.numbers]))
+        found = self._keys.get_indexer(keys).astype(np.int32)
+        return _Occurrences(pa.nulls(len(self._keys)), found[found >= 0], rows[found >= 0])
+
+
 def count_terms(
     texts: Texts,
     phrases: bool = False,
     known: np.ndarray | None = None,
     rules: WordRules = CURRENT_RULES,
 ) -> TermCounts:
-    """Counts every term of each text, or just the `known` ones, which are then the columns.
+    """Counts every term of each text, or just the `known` ones, as `Lexicon` does."""
+    if known is not None:
+        return Lexicon(known).count(texts, phrases, rules.for_terms(known))
+    found, counts, lengths = term_columns(texts, rules, all_pairs if phrases else None)
+    numbered = found.dictionary_encode()
+    terms = numbered.dictionary.to_numpy(zero_copy_only=False)
+    counts = move_columns(counts, numbered.indices.to_numpy(), len(terms))
+    return TermCounts(terms, counts, lengths=lengths, rules=rules)
 
-    A known hash is spelt out in the result if a text has its word.
+
+def term_columns(
+    texts: Texts, rules: WordRules, find_pairs: FindPairs | None
+) -> tuple[pa.Array, sparse.csr_array, np.ndarray]:
+    """Returns the terms, an entry for each occurrence in each text, and the texts' lengths.
+
+    Args:
+        find_pairs: None leaves out the pairs of words, and the stems.
     """
-    rules = rules if known is None else rules.for_terms(known)
-    counted = in_threads(partial(_count_chunk, phrases, rules), chunks(texts))
-    names, parts, lengths = zip(*counted, strict=True)
-    found = pa.concat_arrays(names)
-    if known is None:
-        numbered = found.dictionary_encode()
-        columns = numbered.indices.to_numpy()
-        terms = numbered.dictionary.to_numpy(zero_copy_only=False)
-    else:
-        columns, terms = look_up(found, known)
-    by_chunk = np.split(columns, np.cumsum([len(own) for own in names])[:-1])
-    moved = in_threads(partial(move_columns, width=len(terms)), parts, by_chunk)
-    counts = sparse.vstack(moved, format="csr")
-    return TermCounts(terms, counts, lengths=np.concatenate(lengths), rules=rules)
+    words = _words_of(texts, rules)
+    kinds = [words, _pairs(find_pairs, words)] if find_pairs else [words]
+    kinds += [_parts(parts_of, words) for parts_of in word_parts(bool(find_pairs), rules)]
+    terms = pa.concat_arrays([kind.terms for kind in kinds])
+    return terms, _side_by_side(kinds, len(texts)), np.bincount(words.rows, minlength=len(texts))
+
+
+def all_pairs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return pd.factorize(keys)[::-1]
+
+
+def repeated_pairs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    ordered = np.sort(keys)
+    repeated = pd.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+    return repeated, pd.Index(repeated).get_indexer(keys)
 
 
 def in_threads(function: Callable[..., T], *arguments: Sequence) -> list[T]:
     """As `map`, side by side: Arrow, NumPy and SciPy let go of the interpreter's lock."""
-    if len(arguments[0]) == 1:
+    if len(arguments[0]) <= 1:
         return list(map(function, *arguments))
     with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
         results = list(pool.map(function, *arguments))
@@ -110,9 +178,11 @@ def look_up(terms: pa.Array | np.ndarray, known: np.ndarray) -> tuple[np.ndarray
 def move_columns(counts: sparse.csr_array, columns: np.ndarray, width: int) -> sparse.csr_array:
     """Moves column i to `columns[i]`, or drops it where that is −1."""
     indices = columns.astype(np.int32)[counts.indices]
-    kept = np.flatnonzero(indices >= 0)
-    offsets = np.searchsorted(kept, counts.indptr).astype(counts.indptr.dtype)
-    moved = sparse.csr_array((counts.data[kept], indices[kept], offsets), (counts.shape[0], width))
+    moved = sparse.csr_array(
+        (counts.data * (indices >= 0), np.maximum(indices, 0), counts.indptr.copy()),
+        (counts.shape[0], width),
+    )
+    moved.eliminate_zeros()
     moved.sum_duplicates()
     return moved
 
@@ -123,15 +193,16 @@ def chunks(texts: Texts) -> list[Texts]:
     return [texts[start:stop] for start, stop in itertools.pairwise(cuts)]
 
 
-def _count_chunk(
-    phrases: bool, rules: WordRules, texts: Texts
-) -> tuple[pa.Array, sparse.csr_array, np.ndarray]:
-    words = split_words(as_bytes(texts), rules)
-    kinds = [words, _pairs(words)] if phrases else [words]
-    kinds += [_parts(words, parts_of) for parts_of in word_parts(phrases, rules)]
-    counts = sparse.hstack([_counts(kind, len(texts)) for kind in kinds], format="csr")
-    lengths = np.bincount(words.rows, minlength=len(texts))
-    return pa.concat_arrays([kind.terms for kind in kinds]), counts, lengths
+def _words_of(texts: Texts, rules: WordRules) -> _Occurrences:
+    """As `split_words`, for any number of texts."""
+    pieces = chunks(texts)
+    found = in_threads(lambda piece: split_words(as_bytes(piece), rules), pieces)
+    words = pa.concat_arrays([own.terms for own in found]).dictionary_encode()
+    places = np.split(words.indices.to_numpy(), np.cumsum([len(own.terms) for own in found]))
+    starts = np.cumsum([0, *map(len, pieces)], dtype=np.int32)
+    numbers = [place[own.numbers] for own, place in zip(found, places, strict=False)]
+    rows = [start + own.rows for own, start in zip(found, starts, strict=False)]
+    return _Occurrences(words.dictionary, np.concatenate(numbers), np.concatenate(rows))
 
 
 def split_words(texts: list[bytes], rules: WordRules = CURRENT_RULES) -> _Occurrences:
@@ -178,16 +249,24 @@ def _cuts(rules: WordRules) -> bytes:
     )
 
 
-def _pairs(words: _Occurrences) -> _Occurrences:
-    firsts = np.flatnonzero(words.rows[:-1] == words.rows[1:])
-    keys = words.numbers[firsts].astype(np.int64) << 32 | words.numbers[firsts + 1]
-    pairs = pa.array(keys).dictionary_encode()
-    halves = map(words.terms.take, np.divmod(pairs.dictionary.to_numpy(), 2**32))
-    terms = pc.binary_join_element_wise(*halves, " ")
-    return _Occurrences(terms, pairs.indices.to_numpy(), words.rows[firsts])
+def _pairs(find: FindPairs, words: _Occurrences) -> _Occurrences:
+    keys, rows = _pair_keys(words)
+    kept, numbers = find(keys)
+    terms = pc.binary_join_element_wise(*map(words.terms.take, np.divmod(kept, _KEY_BASE)), " ")
+    return _Occurrences(terms, numbers[numbers >= 0].astype(np.int32), rows[numbers >= 0])
 
 
-def _parts(words: _Occurrences, parts_of: PartsOf) -> _Occurrences:
+def _pair_keys(words: _Occurrences) -> tuple[np.ndarray, np.ndarray]:
+    """Returns a key for each two neighbours, and their text."""
+    is_pair = words.rows[:-1] == words.rows[1:]
+    return _keys(words.numbers[:-1], words.numbers[1:])[is_pair], words.rows[1:][is_pair]
+
+
+def _keys(firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    return firsts.astype(np.int64) * _KEY_BASE + seconds
+
+
+def _parts(parts_of: PartsOf, words: _Occurrences) -> _Occurrences:
     """Cuts each distinct word only once."""
     parts = parts_of(_as_tensor(words.terms))
     distinct, numbers = tf.unique(parts.values)
@@ -207,6 +286,10 @@ def _runs(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray
 def _as_tensor(strings: pa.Array) -> tf.Tensor:
     """They may hold invalid bytes."""
     return as_tensor(strings.view(pa.binary()).to_pylist())
+
+
+def _side_by_side(kinds: list[_Occurrences], num_texts: int) -> sparse.csr_array:
+    return sparse.hstack([_counts(kind, num_texts) for kind in kinds], format="csr")
 
 
 def _counts(found: _Occurrences, num_texts: int) -> sparse.csr_array:

@@ -40,6 +40,15 @@ def document_frequencies(counts: sparse.csr_array) -> np.ndarray:
     return np.bincount(counts.indices, minlength=counts.shape[1])
 
 
+def spread(table: TermCounts) -> tuple[int, np.ndarray]:
+    """Returns the number of documents and each term's frequency, in all that the rows stand for."""
+    frequencies = document_frequencies(table.counts)
+    if table.overall is None:
+        return table.counts.shape[0], frequencies
+    overall = table.overall.frequencies
+    return table.overall.num_documents, np.where(overall > 0, overall, frequencies)
+
+
 def is_content(table: TermCounts, among: np.ndarray) -> np.ndarray:
     """Which terms can describe a topic: no numbers, stray letters, function words or noise.
 
@@ -99,8 +108,7 @@ def choose_vocabulary(
     rare or too common to mark a topic would only add noise. But documents so short that the table
     has n-grams need their function words too. `required` words stay if they occur.
     """
-    num_documents = table.counts.shape[0]
-    frequencies = document_frequencies(table.counts)
+    num_documents, frequencies = spread(table)
     most = MOST_TERMS
     if words is not None:
         kept = pd.Index(table.terms).isin(normalize_words(words, "vocabulary", table.rules))

@@ -80,6 +80,7 @@ def make_plan(
     counts: np.ndarray,
     objective: type[Objective] | None = None,
     continues: bool = False,
+    num_documents: int | None = None,
 ) -> Plan:
     """Plans a training on a prepared corpus.
 
@@ -87,6 +88,7 @@ def make_plan(
         counts: The `label_counts` of all that the model learns from, earlier data too.
         objective: By default, that of `choose_objective`.
         continues: Whether the encoder is trained already.
+        num_documents: Of the whole table, if the corpus is a sample.
     """
     labels_every_topic = bool(counts.all() and corpus.supervised.any())
     has_sets = corpus.label_sets is not None
@@ -123,6 +125,7 @@ def make_plan(
         optimizer, learning_rate = "adam", 0.03 if is_linear and not is_counted else 0.003
 
     rows = int(corpus.supervised.sum()) if objective.needs_labels else corpus.num_documents
+    rows = rows * (num_documents or corpus.num_documents) // corpus.num_documents
     batch_size = int(np.clip(rows // _FEWEST_STEPS, 8, 64))
     if objective.reads_items:
         batch_size = int(np.clip(batch_size * mean_size, 32, 8192))

@@ -24,7 +24,7 @@ from keras_llda.layers.base import Tensors
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.ops.beliefs import Beliefs
 from keras_llda.ops.evidence import Evidence, strength
-from keras_llda.text.counting import TermCounts, count_terms
+from keras_llda.text.counting import TermCounts
 from keras_llda.text.unspaced import CHARACTER
 from keras_llda.text.vocabulary import document_frequencies, select_terms
 
@@ -152,7 +152,7 @@ class EvidenceFitter:
         is_unseen = document_frequencies(self._counts[is_trained]) == 0
         # The vocabulary may have further words, which a file of word vectors knows.
         is_unseen &= document_frequencies(self._counts) > 0
-        table = count_terms(texts, self._head.phrases, self._head.terms, self._head.word_rules)
+        table = self._head._lexicon.count(texts, self._head.phrases, self._head.word_rules)
         counts = table.counts @ sparse.diags_array(~is_unseen, dtype=np.float32, format="csr")
         counts.eliminate_zeros()
         return table._replace(counts=counts)

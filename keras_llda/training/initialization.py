@@ -139,7 +139,7 @@ def check_seed_words(
 ) -> None:
     if not plan._seed_texts:
         return
-    raw, where = documents.sample.raw, documents.where
+    raw = documents.sample.raw
     setting = "seed_words" if plan.seed_words else "topic_names"
     if not (raw.has_texts or encoder.terms is not None):
         raise InputError(f"{setting} need a column of text.")
@@ -149,18 +149,18 @@ def check_seed_words(
     if raw.vectors is None:  # A sentence encoder reads any name.
         has_other_anchor = documents.label_counts(len(names)) > 0
         has_other_anchor[[topic for topic, words in enumerate(plan.seed_words) if words]] = True
-        _check_descriptions(plan, names, set(terms), has_other_anchor, where)
+        _check_descriptions(plan, names, set(terms), has_other_anchor)
     for name, words in zip(names, plan.seed_words, strict=False):
         missing = sorted(pd.Index(words).difference(terms, sort=False))
         if words and len(missing) == len(set(words)):
-            raise InputError(f"No seed word of {name!r} occurs in {where}: {listed(words)}.")
+            raise InputError(f"No seed word of {name!r} occurs in the texts: {listed(words)}.")
         if missing:
-            message = f"These seed words of {name!r} do not occur in {where}: {listed(missing)}."
+            message = f"These seed words of {name!r} do not occur in the texts: {listed(missing)}."
             warnings.warn(message, TopicWarning, stacklevel=2)
 
 
 def _check_descriptions(
-    plan: Plan, names: Sequence[Name], terms: set[str], has_other_anchor: np.ndarray, where: str
+    plan: Plan, names: Sequence[Name], terms: set[str], has_other_anchor: np.ndarray
 ) -> None:
     unread = [
         names[topic]
@@ -169,7 +169,7 @@ def _check_descriptions(
     ]
     if unread:
         warnings.warn(
-            f"No word of the topic name(s) {listed(unread)} occurs in {where}, so they may get "
+            f"No word of the topic name(s) {listed(unread)} occurs in the texts, so they may get "
             "the wrong texts. Describe them in the texts' own words, or give an encoder.",
             TopicWarning,
             stacklevel=3,

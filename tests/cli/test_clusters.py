@@ -1,16 +1,20 @@
 """`train` on two replicas, on two workers, and after losing or stopping one."""
 
+import re
 import shlex
 import signal
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from pandas.testing import assert_frame_equal
 
 import keras_llda
 from keras_llda.cli.main import main
 from tests import toys, workers
 from tests.planted import few_labels, planted
+from tests.table_files import read_table
 
 # The command line, with a checkpoint before every four steps. The first argument is the number of
 # such executions after which the process sends itself the signal in the second.
@@ -103,6 +107,67 @@ def test_workers_may_share_a_disk(train, single, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
     trained = keras_llda.load(tmp_path / "model").network.encoder.get_weights()
     toys.assert_same_weights(trained, single, atol=1e-5)
+
+
+# The command line, which names each file that it reads the rows of.
+TELLING = """
+import sys
+from keras_llda.cli.main import main
+from keras_llda.tables.shard import Shard
+
+def told(shard, *arguments, frames=Shard.frames, **options):
+    print("read", shard.path.name, flush=True)
+    return frames(shard, *arguments, **options)
+
+Shard.frames = told
+sys.exit(main(sys.argv[1:]))
+"""
+DEFAULTS = "--text text --group-by author --label label --epochs 2 --sample-size 300"
+SHARED = [1, 2], ["part-0.csv", "part-1.csv", "part-2.csv"]
+
+
+def files_read(results):
+    assert [result.returncode for result in results] == [0, 0], [r.stderr for r in results]
+    names = [re.findall(r"^read (\S+)", result.stdout, re.MULTILINE) for result in results]
+    return sorted(map(len, names)), sorted(names[0] + names[1])
+
+
+@pytest.mark.slow
+def test_workers_read_their_own_shards_and_train_the_model_of_one(train, tmp_path):
+    train = [*train[:2], *shlex.split(DEFAULTS), "--output"]
+    assert main([*train, str(tmp_path / "alone")]) == 0
+    assert files_read(workers.run(["-c", TELLING, *train, tmp_path / "shared"])) == SHARED
+    shared, alone = (keras_llda.load(tmp_path / name) for name in ("shared", "alone"))
+    assert alone.plan.item_dropout > 0
+    weights = (model.network.encoder.get_weights() for model in (shared, alone))
+    toys.assert_same_weights(*weights, atol=1e-5)
+    assert_frame_equal(shared.topics(), alone.topics())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("group_by", ["author", None])
+def test_workers_share_a_prediction(train, tmp_path, group_by):
+    model = keras_llda.TopicModel(epochs=0)
+    model.fit(planted(), text="text", group_by=group_by, label="label")
+    model.save(tmp_path / "model")
+    output = tmp_path / "topics.parquet"
+    command = ["predict", tmp_path / "model", train[1], "--level", "items", "--output", output]
+    results = workers.run(["-c", TELLING, *command, "--strategy", "multi-worker"])
+    assert files_read(results) == SHARED
+    files = sorted(Path(train[1]).parent.iterdir())
+    expected = model.predict_items(pd.concat(map(read_table, files)))
+    found = read_table(output)
+    assert_frame_equal(found, expected.reset_index(drop=True), atol=1e-5, check_dtype=False)
+
+
+@pytest.mark.slow
+def test_a_mistake_that_one_worker_finds_stops_both(tmp_path):
+    for name, vector in (("a", "1 2"), ("b", "one two")):
+        (tmp_path / f"{name}.csv").write_text(f"id,vector\n1,{vector}\n")
+    command = ["train", tmp_path / "*.csv", "--vector", "vector", "--output", tmp_path / "model"]
+    for result in workers.run(["-m", "keras_llda", *command]):
+        assert result.returncode == 2, result.stderr
+        assert "b.csv: Row 1 of column 'vector'" in result.stderr
 
 
 @pytest.mark.slow

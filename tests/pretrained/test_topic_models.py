@@ -115,7 +115,8 @@ def test_scores_come_from_the_originals_of_images_that_are_kept_small(model, tmp
     monkeypatch.setattr(small_images, "_SMALL_IMAGE_SIDE", 2)
     frame, path = boards(seed=1), tmp_path / "photos.parquet"
     frame.to_parquet(path)
-    kept = model._reader().frame(path)["image"]
+    reader = model._reader()
+    kept = reader.frame(reader.source(path))["image"]
     assert {Image.open(io.BytesIO(image)).size for image in kept} == {(2, 2)}
     scores = (model.evaluate(table, item_label="item_label") for table in (path, frame))
     assert next(scores) == pytest.approx(next(scores), abs=1e-5)

@@ -1,4 +1,4 @@
-"""The census, the sample and the spool."""
+"""The census, the sample and the parts."""
 
 import numpy as np
 import pandas as pd
@@ -7,10 +7,12 @@ import pytest
 from keras_llda.common.errors import InputError, TopicWarning
 from keras_llda.common.settings import Settings
 from keras_llda.data.reading import read_documents
-from keras_llda.data.streaming import spool
+from keras_llda.data.streaming import arrays
+from keras_llda.data.streaming.store import Store
 from keras_llda.encoders import TextEncoder, VectorEncoder, WordEncoder
 from keras_llda.encoders.pretrained import load_backbone
 from keras_llda.procedure.training_data import read_training_data
+from keras_llda.procedure.workspace import Workspace
 from keras_llda.tables.columns import Columns, as_source
 from tests.boards import boards, write_folder
 from tests.marks import slow
@@ -20,17 +22,22 @@ from tests.presets import save_image_preset
 GROUPED = Columns(text="text", group_by="author", label="label", item_label="item_label")
 
 
-def read(source, columns=GROUPED, size=200):
-    source = as_source(source, columns.shards)
-    return read_documents(source, columns, Settings(sample_size=size), new_folder=None)
+@pytest.fixture
+def read(tmp_path_factory):
+    def read(source, columns=GROUPED, size=200):
+        source, store = as_source(source, columns.shards), Store(tmp_path_factory.mktemp("store"))
+        return read_documents(source, columns, Settings(sample_size=size), lambda: store)
+
+    return read
 
 
 def fingerprint(source, columns, settings, backbone=None):
     source = as_source(source, columns.shards)
-    return read_training_data(source, columns, settings, backbone, new_folder=None).fingerprint
+    with Workspace("single", None) as workspace:
+        return read_training_data(source, columns, settings, backbone, workspace).fingerprint
 
 
-def test_shards_that_fit_are_read_as_one_table(scatter):
+def test_shards_that_fit_are_read_as_one_table(read, scatter):
     folder, frame = scatter(few_labels(planted()))
     streamed, whole = read(folder, size=360), read(frame)
     assert not streamed.is_streamed
@@ -39,7 +46,7 @@ def test_shards_that_fit_are_read_as_one_table(scatter):
         np.testing.assert_array_equal(getattr(streamed.sample, name), values)
 
 
-def test_the_sample_is_bounded_and_holds_whole_documents_and_every_label(scatter):
+def test_the_sample_is_bounded_and_holds_whole_documents_and_every_label(read, scatter):
     frame = few_labels(planted((300, 300, 2)))
     # One row is enough to label a document, in whichever shard it lands.
     frame["label"] = frame["label"].where(~frame["author"].duplicated())
@@ -47,7 +54,7 @@ def test_the_sample_is_bounded_and_holds_whole_documents_and_every_label(scatter
     table, whole = read(folder), read(frame).sample
     assert 200 <= len(table.sample.rows) <= 210
     assert table.classes.names == ["birds", "cars", "food", "rare"]
-    assert table.census.label_counts.tolist() == [2, 2, 2, 1]
+    assert table.label_counts(4).tolist() == [2, 2, 2, 1]
     assert np.bincount(table.sample.labels + 1)[1:].tolist() == [2, 2, 2]
     assert (table.sample.item_labels == 3).sum() == 1
     expected = whole.subset(table.numbers)
@@ -55,7 +62,7 @@ def test_the_sample_is_bounded_and_holds_whole_documents_and_every_label(scatter
     assert table.sample.rows.tolist() == expected.rows.tolist()
 
 
-def test_a_huge_document_is_thinned_and_leaves_room_for_the_others(scatter):
+def test_a_huge_document_is_thinned_and_leaves_room_for_the_others(read, scatter):
     frame = planted((500, 20))
     frame.loc[frame["label"] == "birds", "author"] = "prolific"
     table = read(scatter(frame)[0], size=400)
@@ -63,19 +70,15 @@ def test_a_huge_document_is_thinned_and_leaves_room_for_the_others(scatter):
     assert 250 < table.sample.sizes.max() <= 320
 
 
-def test_long_texts_count_as_several_rows(scatter):
+def test_long_texts_count_as_several_rows(read, scatter):
     frame = planted((50, 50), items=1, length=500)
     table = read(scatter(frame)[0], Columns(text="text"), size=100)
     assert 100 * 1024 <= sum(map(len, table.sample.items)) < 105 * 1024
 
 
-@pytest.mark.parametrize("files", [2, 128])
 @pytest.mark.parametrize("kind", [TextEncoder, WordEncoder, VectorEncoder])
-def test_the_spool_holds_each_item_once_in_bounded_parts(
-    scatter, tmp_path, monkeypatch, kind, files
-):
-    monkeypatch.setattr(spool, "_MOST_FILES", files)
-    monkeypatch.setattr(spool, "_BYTES_A_ROUND", 2000)
+def test_the_parts_hold_each_item_once_and_are_bounded(read, scatter, monkeypatch, kind):
+    monkeypatch.setattr(arrays, "_BYTES_A_ROUND", 20_000)
     frame = with_vectors(planted((60, 60, 60)))
     frame["vector"] = [vector.round(2).tolist() for vector in frame["vector"]]
     frame.loc[frame["label"] == "birds", "author"] = "prolific"
@@ -86,10 +89,9 @@ def test_the_spool_holds_each_item_once_in_bounded_parts(
         WordEncoder: Columns(text="text", label="label"),
         VectorEncoder: Columns(vector="vector", group_by="author", label="label"),
     }[kind]
-    table, whole = read(folder, columns), read(frame, columns).sample
+    table, whole = read(folder, columns, size=320), read(frame, columns).sample
     encoder = kind.from_corpus(whole, 3)
-    stored = spool.Spool(table.census, table.sample, encoder.prepare, tmp_path, 80, seed=0)
-    parts = [stored.part(number) for number in range(stored.num_parts)]
+    parts = list(table.prepared(encoder).parts())
 
     def items(corpus, ids):
         values = corpus.items.toarray() if kind is TextEncoder else corpus.items
@@ -97,15 +99,16 @@ def test_the_spool_holds_each_item_once_in_bounded_parts(
         return np.column_stack([*by_document, corpus.weights, corpus.item_labels, values]).tolist()
 
     expected = encoder.prepare(whole)
+    ids = np.flatnonzero(expected.masses)
     found = [item for part in parts for item in items(part.corpus, part.ids)]
-    assert sorted(found) == sorted(items(expected, np.arange(expected.num_documents)))
-    assert len(list(tmp_path.glob("*.arrow"))) == len(parts) == 9
+    assert sorted(found) == sorted(items(expected.subset(ids), ids))
+    assert len(parts) == 9
     for part in parts:
         assert part.masses == pytest.approx(expected.masses[part.ids])
         assert (part.corpus.num_documents if kind is WordEncoder else len(part.corpus.rows)) <= 90
 
 
-def test_one_id_may_be_spelt_as_each_format_does(scatter):
+def test_one_id_may_be_spelt_as_each_format_does(read, scatter):
     frame = pd.DataFrame({"author": [7, 8, None] * 9, "text": "a b"})
     with pytest.warns(TopicWarning, match="9 row.s. have no 'author'") as notices:
         table = read(scatter(frame)[0], Columns(text="text", group_by="author"))
@@ -113,7 +116,7 @@ def test_one_id_may_be_spelt_as_each_format_does(scatter):
     assert table.sample.num_documents == 9 + 2
 
 
-def test_mistakes_name_their_file_and_row(tmp_path):
+def test_mistakes_name_their_file_and_row(read, tmp_path):
     (tmp_path / "a.csv").write_text("author,label,vector\nx,,1 2\ny,cat,1 2\n")
     (tmp_path / "b.csv").write_text("author,label,vector\nx,cat,\nz,,\ny,dog,3 4\n")
     with pytest.raises(InputError, match=r"'y' .* 'cat' in row 2 of .*a.csv and 'dog' in row 3 of"):
@@ -123,7 +126,7 @@ def test_mistakes_name_their_file_and_row(tmp_path):
         read(tmp_path, Columns(vector="vector"))
 
 
-def test_shards_may_begin_without_any_vector(tmp_path):
+def test_shards_may_begin_without_any_vector(read, tmp_path):
     (tmp_path / "a.csv").write_text("id,vector\n1,\n")
     with pytest.raises(InputError, match="holds no vectors"):
         read(tmp_path, Columns(vector="vector"))

@@ -1,4 +1,5 @@
 import copy
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,6 @@ from pandas.testing import assert_frame_equal
 
 from keras_llda import InputError, TopicModel, TopicWarning
 from keras_llda.data import padding
-from keras_llda.inference import scattered
 from tests.marks import slow
 from tests.planted import few_labels, long_texts, planted, with_vectors
 from tests.table_files import read_table
@@ -40,12 +40,9 @@ def with_gaps(frame, column):
         ({}, {"text": "text"}, long_texts),
     ],
 )
-def test_scattered_shards_get_the_answers_of_one_table(
-    scatter, tmp_path, monkeypatch, settings, columns, make
-):
+def test_scattered_shards_get_the_answers_of_one_table(scatter, tmp_path, settings, columns, make):
     model = TopicModel(epochs=0, **settings).fit(make(seed=0), label="label", **columns)
     folder, frame = scatter(with_gaps(make(seed=1), columns.get("text", "vector")))
-    monkeypatch.setattr(scattered, "_CELLS_AT_A_TIME", 3 * 40)
     for level, predict in (("documents", model.predict), ("items", model.predict_items)):
         expected = predict(frame, distribution=True)
         assert_frame_equal(predict(folder, distribution=True), expected, atol=1e-5)
@@ -93,7 +90,7 @@ def test_streamed_training_learns_from_all_rows_and_not_just_the_sample(
     assert streamed_score > whole_score - 0.03
     assert streamed._trained.topics.label_counts == [300] * 4
     assert sum(streamed._trained.topics.sizes) == pytest.approx(1200, rel=1e-3)
-    assert not list(tmp_path.glob("c/spool*"))
+    assert not list(tmp_path.glob("c/*/"))
 
 
 @pytest.mark.parametrize(
@@ -159,10 +156,18 @@ def test_vectors_come_from_a_file_beside_each_table(tmp_path):
         model.predict(tmp_path / "new.csv")
 
 
-@pytest.mark.parametrize("settings", [{"seed_words": {"a": ["rare"]}}, {"vocabulary": ["rare"]}])
-def test_a_word_that_the_sample_lacks_is_not_said_to_be_absent(scatter, settings):
+def test_a_vocabulary_that_the_sample_lacks_is_not_said_to_be_absent(scatter):
     with pytest.raises(InputError, match=r"sample of the texts .raise sample_size"):
-        TopicModel(sample_size=100, **settings).fit(scatter(planted())[0], text="text")
+        TopicModel(sample_size=100, vocabulary=["rare"]).fit(scatter(planted())[0], text="text")
+
+
+def test_a_seed_word_is_known_though_only_one_row_has_it(scatter):
+    frame = planted((100,) * 3)
+    frame.loc[700, "text"] += " rare"
+    model = TopicModel(sample_size=100, epochs=0, num_topics=2, seed_words={"a": ["rare"]})
+    with warnings.catch_warnings(action="ignore", category=TopicWarning):
+        model.fit(scatter(frame)[0], text="text")
+    assert "rare" in model.network.encoder.terms
 
 
 @pytest.mark.slow

@@ -189,7 +189,7 @@ def test_statas_own_missing_values_are_empty(tmp_path):
 )
 def test_a_missing_extra_is_named(tmp_path, monkeypatch, reader, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(InputError, match=rf'pip install "keras-llda\[{extra}\]"'):
+    with pytest.raises(InputError, match=rf'pip install "\.\[{extra}\]"'):
         reader(tmp_path, Options())
 
 

@@ -7,7 +7,8 @@ import pytest
 from keras_llda import InputError, TopicWarning
 from keras_llda.cli.docstrings import read_docstrings
 from keras_llda.data.reading import read_corpus
-from keras_llda.data.streaming.blocks import Blocks
+from keras_llda.data.streaming.grouping import GroupedRows
+from keras_llda.distribute.workers import Workers
 from keras_llda.tables import columns, labels
 from keras_llda.tables.columns import Columns
 
@@ -47,8 +48,8 @@ def test_ids_that_look_alike_stay_apart_with_a_notice(tmp_path, twins):
     frame[:2].to_csv(tmp_path / "first.csv", index=False)
     frame[2:].to_csv(tmp_path / "second.csv", index=False)
     with pytest.warns(TopicWarning, match=notice):
-        blocks = list(Blocks(roles.shards(tmp_path), roles).read())
-    assert np.concatenate([block.documents for block in blocks]).tolist() == [0, 1, 2]
+        rows = GroupedRows(roles.shards(tmp_path), roles, {}, tmp_path / "rows", Workers())
+    assert np.concatenate([table["document"] for table in rows.read("")]).tolist() == [0, 1, 2]
 
 
 def test_ids_that_a_float_has_rounded_are_refused():

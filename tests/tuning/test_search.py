@@ -16,7 +16,7 @@ COLUMNS = Columns(text="text", group_by="author", label="label")
 
 
 def new_search(frame, columns, settings, journal, log_dir):
-    data = read_training_data(frame, columns, settings, backbone=None, new_folder=None)
+    data = read_training_data(frame, columns, settings, backbone=None, workspace=None)
     return Search(data, settings, journal, log_dir)
 
 

@@ -1,185 +1,132 @@
-"""The first pass over shards: checks every row, and finds each document's size and label."""
+"""Finds each document's size and label, and checks that its rows agree on that."""
 
-import dataclasses
 from collections import Counter
-from collections.abc import Callable, Iterator
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from keras_llda.common.errors import InputError
-from keras_llda.common.progress import progress_bar
-from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.fingerprints import fingerprint, fingerprint_files
-from keras_llda.data.streaming.blocks import Block, Blocks, grown
-from keras_llda.tables.columns import label_clash
+from keras_llda.data.streaming.cells import cells_of, items_of
+from keras_llda.data.streaming.grouping import ROW_BYTES, GroupedRows, costs_of
+from keras_llda.tables.columns import Columns, label_clash
 from keras_llda.tables.labels import (
+    UNKNOWN,
     Cells,
-    Classes,
     Labels,
     Name,
-    Spellings,
     check_classes,
     label_sets,
     name_key,
-    rarest,
 )
-from keras_llda.tables.names import find_column
-from keras_llda.text.repeats import Repeats, Thinner
 
-_FILLS = {"sizes": 0, "costs": 0, "filled": False, "supervised": False, "labels": UNKNOWN}
+# A sample keeps a small copy of an image whose bytes are in the table.
+_SMALL_IMAGE_COST = 16
+_USUAL_LENGTHS = {"sentences": 128, "passages": 512}
+
+
+def labels_by_role(columns: Columns) -> dict[str, str]:
+    names = {"label": columns.label, "item_label": columns.item_label}
+    return {role: name for role, name in names.items() if name is not None}
 
 
 class Census:
-    """Has an entry a document in each of its arrays.
+    """Has an entry a document in each of its arrays. Labels are numbered as they first appear.
 
     Args:
-        sample_size: Blocks that cost no more than this in all are kept, and not read again.
-        classify: Numbers the labels, once all have been seen.
+        embedded: The length of the vectors that a pretrained network will give the items, or 0.
     """
 
-    def __init__(
-        self,
-        blocks: Blocks,
-        sample_size: int,
-        classify: Callable[[Spellings], Classes],
-        verbose: bool = False,
-    ) -> None:
-        self.blocks, self.columns, self.verbose = blocks, blocks.columns, verbose
-        self.sizes, self.costs = np.zeros(0, np.int64), np.zeros(0)
-        self.filled, self.supervised = np.zeros(0, bool), np.zeros(0, bool)
-        self.labels = np.zeros(0, np.int32)
-        self._numbers: dict[str, int] = {}  # in order of first appearance
-        self._spellings: dict[str, Counter[Name]] = {}
-        self._item_counts: Counter[int] = Counter()
+    def __init__(self, rows: GroupedRows, embedded: int) -> None:
+        self.rows, self.columns, self._embedded = rows, rows.columns, embedded
+        count = rows.num_documents
+        self.sizes = np.zeros(count, np.int32)
+        self.costs = np.zeros(count)  # in a sample
+        self.bulks = np.zeros(count)  # as the rows were read, if that is more
+        self.filled, self.supervised = np.zeros(count, bool), np.zeros(count, bool)
+        self.labels = np.full(count, UNKNOWN, np.int32)
+        self.numbers: dict[str, int] = {}
+        self.spellings: dict[str, Counter[Name]] = {}
+        self.item_counts: Counter[int] = Counter()
+        self.fingerprint = ""
         self._first_items: dict[int, tuple[int, int]] = {}
-        self._kept: list[Block] = []
         self._pairs: list[np.ndarray] = []  # of documents and labels, if cells are lists
-        self._documents: list[np.ndarray] = []  # of every row, if a column orders them
-        self._order = blocks.order
-        self.fingerprint = "" if self._order is None else fingerprint(self._order)
-
-        size = 0.0
-        with progress_bar("Reading", None, " rows", verbose, delay=1) as bar:
-            for block in blocks.read():
-                self._add(block)
-                size += block.size().sum()
-                self._kept = [*self._kept, block] if size <= sample_size else []
-                bar.update(len(block.items))
-        for name in _FILLS:
-            setattr(self, name, getattr(self, name)[: blocks.num_documents])
-        self.fits = self.costs.sum() <= sample_size
-        if not all(block.items.size for block in self._kept):  # Before the first vector.
-            self._kept = []
-
-        self.classes = classify(self._spellings)
-        renumber = np.array([*map(self.classes.numbers.get, self._numbers), UNKNOWN], np.int32)
-        self.labels = renumber[self.labels]
-        known = self.labels[self.filled & (self.labels != UNKNOWN)]
-        self.label_sets = self._label_sets(renumber)
-        if self.label_sets is not None:
-            self.labels, known = rarest(self.label_sets), self.label_sets[self.filled].indices
-        self.label_counts = np.bincount(known, minlength=len(self.classes.names))
-        for number, count in self._item_counts.items():
-            if not self.label_counts[renumber[number]]:
-                self.label_counts[renumber[number]] = count
+        for table in rows.read("Checking"):
+            self._add(table)
+        self.label_sets = self._label_sets()
         # The row and the document of each class's first item label.
         self.first_items = np.array(list(self._first_items.values()), np.int64).reshape(-1, 2)
 
-    def read(self, description: str, repeats: Repeats | None = None) -> Iterator[Block]:
-        """Another pass. With `repeats`, surplus copies without labels have no weight."""
-        total, thinner = int(self.sizes.sum()), repeats and Thinner(repeats)
-        with progress_bar(description, total, " rows", self.verbose, delay=1) as bar:
-            for block in self._kept or self.blocks.read():
-                if thinner:
-                    surplus = thinner.surplus(block.items, ~self.supervised[block.documents])
-                    yield block._replace(weights=block.weights * ~surplus)
-                else:
-                    yield block
-                bar.update(len(block.items))
+    def item_labels(self, table: pa.Table) -> np.ndarray:
+        cells = self._cells(table)[1]
+        return cells.numbers(self.numbers) if cells else np.full(len(table), UNKNOWN)
 
-    def ranks(self) -> np.ndarray | None:
-        """Each row's place in its document, if a column orders them."""
-        if self._order is None:
-            return None
-        by_document = pd.Series(self._order).groupby(np.concatenate(self._documents))
-        return by_document.rank(method="first").to_numpy(np.int64) - 1
+    def _cells(self, table: pa.Table) -> list[Cells | None]:
+        return self.columns.labels(cells_of(table, labels_by_role(self.columns)))
 
-    def sets_of(self, documents: np.ndarray) -> sparse.csr_array | None:
-        return None if self.label_sets is None else self.label_sets[documents]
-
-    def represented(self, sample: Corpus) -> np.ndarray:
-        """How many documents each one stands for, as a sample favours labels and rare classes."""
-        kinds = _kinds(sample.labels, sample.supervised)
-        everywhere = _kinds(self.labels, self.supervised)[self.filled]
-        totals = np.bincount(everywhere, minlength=kinds.max() + 1)
-        return np.maximum(totals[kinds] / np.bincount(kinds)[kinds], 1)
-
-    def item_labels(self, block: Block) -> np.ndarray:
-        cells = dataclasses.replace(self.columns, label=None).labels(block.frame)[1]
-        return cells.numbers(self.classes.numbers) if cells else np.full(len(block.items), UNKNOWN)
-
-    def _add(self, block: Block) -> None:
-        for name, fill in _FILLS.items():
-            setattr(self, name, grown(getattr(self, name), self.blocks.num_documents, fill))
-        documents, costs, filled = block.documents, self.blocks.costs(block), block.lengths() > 0
-        np.add.at(self.sizes, documents, 1)
+    def _add(self, table: pa.Table) -> None:
+        documents, costs = table["document"].to_numpy(), self._costs(table)
+        filled = table["length"].to_numpy() > 0
+        np.add.at(self.sizes, documents, np.int32(1))
         np.add.at(self.costs, documents, costs)
+        np.add.at(self.bulks, documents, np.maximum(costs, costs_of(table)))
         self.filled[documents[filled]] = True
-        labels, item_labels = (
-            cells and self._number(cells) for cells in self.columns.labels(block.frame)
-        )
-        if self._order is not None:
-            self._documents.append(documents)
-        if sparse.issparse(labels):
+        labels, item_labels = (cells and self._number(cells) for cells in self._cells(table))
+        if labels is not None and (self._pairs or sparse.issparse(labels)):
             labels = self._add_pairs(documents, labels)
         elif labels is not None:
-            self._add_labels(block, labels)
-        images = fingerprint_files(block.items if self.columns.image else ())
+            self._add_labels(documents, labels)
+        contents = filter(None, table["item"].combine_chunks().buffers())
         self.fingerprint = fingerprint(
-            self.fingerprint, block.items, images, documents, labels, item_labels
+            self.fingerprint,
+            *(np.frombuffer(content, np.uint8) for content in contents),
+            fingerprint_files(items_of(table, 0)[0] if self.columns.image else ()),
+            *(documents, table["rank"].to_numpy(), labels, item_labels),
         )
         if item_labels is not None:
             rows = np.flatnonzero((item_labels != UNKNOWN) & filled)
             self.supervised[documents[rows]] = True
             found = np.unique(item_labels[rows], return_index=True, return_counts=True)
-            for number, first, count in zip(*found, strict=True):
-                self._item_counts[number] += count
+            for number, first, count in zip(*(array.tolist() for array in found), strict=True):
+                self.item_counts[number] += count
                 row = rows[first]
-                self._first_items.setdefault(number, (block.start + row, documents[row]))
+                self._first_items.setdefault(number, (table["row"][row].as_py(), documents[row]))
+
+    def _costs(self, table: pa.Table) -> np.ndarray:
+        vector_cost = max(4 * self._embedded / ROW_BYTES, 1) if self._embedded else 0
+        if self.columns.image is not None:
+            return _SMALL_IMAGE_COST * ~table["is_path"].to_numpy() + vector_cost
+        if self.columns.split is not None:
+            parts = np.maximum(table["length"].to_numpy() / _USUAL_LENGTHS[self.columns.split], 1)
+            return parts * (1 + vector_cost)
+        return costs_of(table) + vector_cost
 
     def _number(self, cells: Cells) -> Labels:
-        self._spellings.setdefault(cells.column, Counter()).update(cells.counts())
+        self.spellings.setdefault(cells.column, Counter()).update(cells.counts())
         for name in cells.spellings:
-            self._numbers.setdefault(name_key(name), len(self._numbers))
-        check_classes(list(self._numbers))
-        return cells.numbers(self._numbers)
+            self.numbers.setdefault(name_key(name), len(self.numbers))
+        check_classes(list(self.numbers))
+        return cells.numbers(self.numbers)
 
-    def _add_pairs(self, documents: np.ndarray, sets: sparse.csr_array) -> np.ndarray:
+    def _add_pairs(self, documents: np.ndarray, sets: Labels) -> np.ndarray:
+        if not sparse.issparse(sets):
+            sets = label_sets(np.arange(len(sets)), sets, (len(sets), len(self.numbers)))
         rows, labels = sets.nonzero()
         self._pairs.append(np.unique([documents[rows], labels], axis=1))
         self.supervised[documents[rows]] = True
         return self._pairs[-1]
 
-    def _label_sets(self, renumber: np.ndarray) -> sparse.csr_array | None:
-        """A chunk without any list has put its labels in `labels`."""
+    def _label_sets(self) -> sparse.csr_array | None:
+        """The rows before the first list have put their labels in `labels`."""
         if not self._pairs:
             return None
-        documents, labels = np.hstack(self._pairs)
-        return label_sets(
-            np.concatenate([documents, np.arange(len(self.labels))]),
-            np.concatenate([renumber[labels], self.labels]),
-            (len(self.labels), len(self.classes.names)),
-        )
+        singles = np.stack([np.arange(len(self.labels)), self.labels])
+        documents, labels = np.hstack([*self._pairs, singles])
+        return label_sets(documents, labels, (len(self.labels), len(self.numbers)))
 
-    def _add_labels(self, block: Block, labels: np.ndarray) -> None:
-        if self._pairs:
-            shape = len(labels), len(self._numbers)
-            self._add_pairs(block.documents, label_sets(np.arange(len(labels)), labels, shape))
-            return
-        rows = np.flatnonzero(labels != UNKNOWN)
-        documents, labels = block.documents[rows], labels[rows]
+    def _add_labels(self, documents: np.ndarray, labels: np.ndarray) -> None:
+        documents, labels = documents[labels != UNKNOWN], labels[labels != UNKNOWN]
         new = self.labels[documents] == UNKNOWN
         self.labels[documents[new]] = labels[new]
         self.supervised[documents] = True
@@ -189,18 +136,14 @@ class Census:
     def _clash(self, document: int) -> InputError:
         """Reads again to find the rows, as keeping each document's would cost more memory."""
         found: dict[str, tuple[Name, str]] = {}
-        for block in self.blocks.read():
-            cells = self.columns.labels(block.frame)[0]
+        for table in self.rows.read("Checking"):
+            cells = self._cells(table)[0]
             assert cells is not None
-            for row in np.flatnonzero((block.documents == document) & (cells.codes != UNKNOWN)):
+            is_own = table["document"].to_numpy() == document
+            for row in np.flatnonzero(is_own & (cells.codes != UNKNOWN)):
                 name = cells.spellings[cells.codes[row]]
-                found.setdefault(name_key(name), (name, block.place(int(row))))
+                place = self.rows.describe(table["row"][row].as_py())
+                found.setdefault(name_key(name), (name, place))
                 if len(found) == 2:
-                    ids = block.frame[find_column(block.frame, str(self.columns.group_by))]
-                    return label_clash(ids.tolist()[row], *zip(*found.values(), strict=True))
-        raise AssertionError("The shards gave other rows than before.")
-
-
-def _kinds(labels: np.ndarray, supervised: np.ndarray) -> np.ndarray:
-    """0 for a document without any label, 1 with only items' labels, and then one a class."""
-    return labels - UNKNOWN + supervised
+                    return label_clash(table["id"][row].as_py(), *zip(*found.values(), strict=True))
+        raise AssertionError("The rows are not those that were read before.")

@@ -1,54 +1,54 @@
-"""The documents that stand for shards in memory."""
-
-import dataclasses
+"""Chooses the rows that stand for a table in memory, and the part that each row goes to."""
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 from scipy.optimize import brentq
 
-from keras_llda.data.corpus import UNKNOWN, Corpus
-from keras_llda.data.small_images import small_images
 from keras_llda.data.streaming.census import Census
+from keras_llda.tables.labels import UNKNOWN
 
 # A larger document is thinned to about this many rows, unless the sample has room for more.
 _ENOUGH_ROWS = 100
 _FEWEST_OF_A_CLASS = 5
 # Where order counts, it is thinned in runs of rows, so that most keep their neighbours.
 _RUN = 32
+# A document that would fill more than this share of a part is spread over several.
+_LARGEST_PIECE = 1 / 8
 
 
-def draw_sample(census: Census, size: int, seed: int) -> tuple[Corpus, np.ndarray]:
-    """Returns documents that cost about `size`, with every class among them, and their numbers.
+class Sampler:
+    """Takes documents that cost about `size`, with every class among them, or all if they fit."""
 
-    If all documents fit, it returns them all.
-    """
-    strides = np.ones_like(census.sizes) if census.fits else _strides(census, size, seed)
-    run, ordered_ranks = _RUN if census.columns.is_ordered else 1, census.ranks()
-    parts, documents, ranks = [], [], []
-    for block in census.read("Sampling"):
-        stride = strides[block.documents]
-        rows = block.start + np.arange(len(stride))
-        rank = block.ranks if ordered_ranks is None else ordered_ranks[rows]
-        kept = (stride > 0) & (rank // run % np.maximum(stride, 1) == 0)
-        kept |= np.isin(rows, census.first_items[:, 0])
-        if kept.any():
-            part = census.blocks.corpus(block, np.flatnonzero(kept))
-            items = small_images(part) if census.columns.image is not None else part.items
-            item_labels = census.item_labels(block)[kept].astype(np.int32)
-            parts.append(dataclasses.replace(part, items=items, item_labels=item_labels))
-            documents.append(block.documents[kept])
-            ranks.append(rank[kept])
-    by_item = ("items", "weights", "item_labels", "rows", "spans", "vectors")
-    joined = {
-        name: np.concatenate([getattr(part, name) for part in parts])
-        for name in by_item
-        if getattr(parts[0], name) is not None
-    }
-    local, numbers = pd.factorize(np.concatenate(documents))
-    offsets = np.concatenate([[0], np.cumsum(np.bincount(local))])
-    by_row = dataclasses.replace(parts[0], **joined)  # type: ignore[arg-type]
-    by_row = dataclasses.replace(by_row, labels=census.labels, label_sets=census.label_sets)
-    return by_row._of_items(np.lexsort([np.concatenate(ranks), local]), offsets, numbers), numbers
+    def __init__(self, census: Census, size: int, seed: int) -> None:
+        fits = census.costs.sum() <= size
+        self._strides = np.ones_like(census.sizes) if fits else _strides(census, size, seed)
+        self._run = _RUN if census.columns.is_ordered else 1
+        self._first_items = census.first_items[:, 0]
+        self.takes_all = bool((self._strides == 1).all())
+
+    def marks(self, table: pa.Table) -> np.ndarray:
+        strides = self._strides[table["document"].to_numpy()]
+        is_due = table["rank"].to_numpy() // self._run % np.maximum(strides, 1) == 0
+        return (strides > 0) & is_due | np.isin(table["row"], self._first_items)
+
+
+class Shuffler:
+    """Makes each part a random set of documents, so that training need hold only one."""
+
+    def __init__(self, census: Census, part_size: float, seed: int) -> None:
+        pieces = np.ceil(census.bulks / (_LARGEST_PIECE * part_size))
+        self._pieces = np.minimum(pieces, census.sizes).astype(np.int32)
+        self._first_pieces = np.cumsum(self._pieces) - self._pieces
+        costs = np.repeat(census.bulks / self._pieces, self._pieces)
+        order = np.random.default_rng(seed).permutation(len(costs))
+        places = (np.cumsum(costs[order]) - costs[order]) // part_size
+        self._parts = np.empty(len(costs), np.int32)
+        self._parts[order] = np.cumsum(np.diff(places, prepend=0) > 0)
+        self.num_parts = int(self._parts.max()) + 1
+
+    def parts(self, table: pa.Table) -> np.ndarray:
+        documents, ranks = table["document"].to_numpy(), table["rank"].to_numpy()
+        return self._parts[self._first_pieces[documents] + ranks % self._pieces[documents]]
 
 
 def _strides(census: Census, size: int, seed: int) -> np.ndarray:
@@ -78,4 +78,4 @@ def _strides(census: Census, size: int, seed: int) -> np.ndarray:
         taken = documents[np.cumsum(costs[documents]) - costs[documents] < share * room]
         chosen[taken] = True
         room = max(room - costs[taken].sum(), 1)
-    return (strides * chosen).astype(np.int64)
+    return (strides * chosen).astype(np.int32)
