@@ -160,7 +160,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         if not isinstance(source, Shards) or self.fine_tune:
             raise InputError("prepare takes files or a dataset, and no fine_tune.")
         with prepared.replacing(output) as draft:
-            (draft / prepared.STEPS).mkdir()
+            (draft / prepared.STEPS).mkdir(mode=0o700)
             with Workspace("single", None, draft / prepared.STEPS) as workspace:
                 data = self._read(source, named, workspace, verbose)
                 return write_prepared(self._quiet_job(data), data, draft)
@@ -284,8 +284,12 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         source: pd.DataFrame | Shards | Prepared
         if isinstance(table, Prepared):
             source = table
-            if self.split not in (None, columns.split or "none"):
-                raise InputError(f"{table.folder} was prepared with another split. Leave it out.")
+            split = "none" if self._classic else self.split
+            if split not in (None, columns.split or "none"):
+                raise InputError(
+                    f"{table.folder} was prepared with another split. Prepare the table again, "
+                    f"with split (--split) {split}."
+                )
         else:
             source = as_source(table, columns.shards)
             columns = with_split(columns, self, source)

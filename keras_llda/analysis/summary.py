@@ -11,13 +11,13 @@ from scipy import sparse
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.documents import Documents
+from keras_llda.data.noise import surplus_of
 from keras_llda.data.padding import Part
 from keras_llda.inference.predictions import Predictions, predict, predict_both
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.ops.proportions import as_shares
 from keras_llda.tables.columns import Columns
 from keras_llda.text.counting import TermCounts, count_terms
-from keras_llda.text.repeats import Thinner
 from keras_llda.text.rules import VERSION
 from keras_llda.text.spelling import spellings
 from keras_llda.text.tokenizer import is_word, terms_of
@@ -52,7 +52,17 @@ def summarize(
     if raw.terms is not None:
         words = _describing_words(raw.terms, encoder.terms, is_private)
         words, spelt = _as_written(words, raw, is_private)
-    count = functools.partial(_tally, _unmerged(network), columns, words)
+    # Labelled copies are trained on, but a topic is not described by them.
+    counted = np.ones(len(raw.rows), bool)
+    if raw.repeats:
+        counted = ~raw.repeats.surplus(raw.items, raw.supervised[raw.item_documents])
+    unmerged = _unmerged(network)
+
+    def count(part: Part) -> _Tally:
+        own = part.corpus.raw
+        is_surplus = surplus_of(own, own.supervised[own.item_documents], raw, counted)
+        return _tally(unmerged, columns, words, part, is_surplus)
+
     tally = _Tally(*documents.reduce(count, _add, "Describing topics", whole=True) or ())
     own_counts = encoder._word_counts(words.tolist())
     table = TopicTable(
@@ -97,11 +107,15 @@ def _describing_words(
     return table.terms[columns[np.argsort(-frequencies, kind="stable")[:_MOST_WORDS]]]
 
 
-def _tally(network: LogisticLDA, columns: Columns, words: np.ndarray, part: Part) -> _Tally:
+def _tally(
+    network: LogisticLDA,
+    columns: Columns,
+    words: np.ndarray,
+    part: Part,
+    is_surplus: np.ndarray | bool = False,
+) -> _Tally:
     corpus, raw, num_topics = part.corpus, part.corpus.raw, network.num_topics
-    whole, counted = raw.unthinned or raw, np.ones(len(raw.rows), np.float32)
-    if raw.repeats:  # Labelled copies are trained on, but a topic is not described by them.
-        counted[Thinner(raw.repeats).surplus(raw.items, raw.supervised[raw.item_documents])] = 0
+    whole, counted = raw.unthinned or raw, np.ones(len(raw.rows), np.float32) - is_surplus
     has_words = _which_words(raw, words)
     # A piece of a large document counts for its share of it.
     shares = (corpus.masses + 1e-30) / (part.masses + 1e-30)

@@ -14,7 +14,7 @@ from keras_llda.tables.names import listed
 from keras_llda.text.counting import TermCounts, count_terms
 from keras_llda.text.languages import find_acronyms, language_shares
 from keras_llda.text.own_words import keeping
-from keras_llda.text.repeats import Repeats, Thinner, find_repeats, median_length
+from keras_llda.text.repeats import Repeats, find_repeats, median_length
 from keras_llda.text.vocabulary import document_frequencies
 
 _WORDS_NAMED = 8
@@ -58,7 +58,7 @@ def without_noise(
     if not corpus.supervised.any() and corpus.vectors is None:
         _note_languages(table)
     corpus = dataclasses.replace(corpus, terms=table, repeats=repeats)
-    is_surplus = Thinner(repeats).surplus(corpus.items, ~corpus.supervised[corpus.item_documents])
+    is_surplus = repeats.surplus(corpus.items, ~corpus.supervised[corpus.item_documents])
     if not is_surplus.any():
         return corpus
     _notice(
@@ -69,6 +69,18 @@ def without_noise(
     kept = (~is_surplus).astype(corpus.weights.dtype)
     table = table._replace(counts=sparse.diags_array(kept, format="csr") @ table.counts)
     return dataclasses.replace(corpus, weights=corpus.weights * kept, terms=table, unthinned=corpus)
+
+
+def surplus_of(part: Corpus, among: np.ndarray, sample: Corpus, counted: np.ndarray) -> np.ndarray:
+    """Marks a part's copies, within a mask, unless they are those that count in the sample."""
+    families = None if sample.repeats is None else sample.repeats.family_numbers(part.items)
+    if families is None:
+        return np.zeros(len(among), bool)
+
+    def places(corpus: Corpus) -> np.ndarray:
+        return corpus.rows if corpus.spans is None else corpus.rows * 2**24 + corpus.spans[:, 0]
+
+    return among & (families >= 0) & ~np.isin(places(part), places(sample)[counted])
 
 
 def pool_terms(corpus: Corpus) -> TermCounts:

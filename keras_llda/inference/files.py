@@ -116,7 +116,9 @@ def _predict_groups(
 
 def _keep(folder: Path, frame: pd.DataFrame, rows: int, shard: int, number: int) -> None:
     """Saves a frame that stands for so many rows of a shard. The names sort as the rows do."""
-    arrays.append(folder / f"frame-{shard:09}-{number:09}-{rows}", to_arrow(frame))
+    table, file = to_arrow(frame), folder / f"frame-{shard:09}-{number:09}-{rows}"
+    with file.open("wb") as stream, pa.ipc.new_stream(stream, table.schema) as writer:
+        writer.write_table(table)
 
 
 def _kept(folder: Path) -> list[tuple[Path, int]]:

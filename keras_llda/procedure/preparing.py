@@ -43,7 +43,8 @@ def write_prepared(job: Job, data: TrainingData, folder: Path) -> int:
     batches = batcher.write()
     job.initialize(network.encoder, documents, plan=plan)
     objective = job.objective.from_plan(plan, len(documents.labels))
-    network._variant(objective=objective, item_dropout=plan.item_dropout).save(folder / NETWORK)
+    training = {} if job.settings._classic else {"item_dropout": plan.item_dropout}
+    network._variant(objective=objective, **training).save(folder / NETWORK)
     spec = records.spec_as_json(batcher.spec)
     Prepared(folder, data.stored_columns, batches.name, spec).write()
     return len(documents.labels)

@@ -142,11 +142,11 @@ class CheckpointFolder(contextlib.ExitStack):
                 yield stack.enter_context(scratch.folder(self.path, _SPOOL))
                 return
             path.mkdir(mode=0o700, exist_ok=True)
-            is_kept = False
+            was_begun, is_kept = any(path.iterdir()), False
             try:
                 yield path
             except BaseException as error:  # A mistake in the input would only happen again.
-                is_kept = not isinstance(error, InputError) and any(path.iterdir())
+                is_kept = was_begun if isinstance(error, InputError) else any(path.iterdir())
                 raise
             finally:
                 if not is_kept and os.getpid() == process:

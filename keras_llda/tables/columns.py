@@ -23,6 +23,9 @@ from keras_llda.tables.shards import Shards
 from keras_llda.tables.sources import Source, default_columns, is_dataset
 
 MOST_CHARACTERS = 10_000_000
+# A part of a table has the joined texts and the order under these names, as a column of the
+# user's may have several roles.
+TEXTS, RANKS = "\0texts", "\0ranks"
 ITEM_ROLES = ("text", "image", "vector")
 ROLES = (*ITEM_ROLES, "group_by", "order_by", "label", "item_label")
 
@@ -141,7 +144,7 @@ class Columns:
         """Returns numbers that sort the rows. It needs all rows, to tell days from months."""
         if self.order_by is None:
             return None
-        return read_order(frame[find_column(frame, self.order_by)])
+        return read_order(frame[RANKS if RANKS in frame else find_column(frame, self.order_by)])
 
     def items(
         self, frame: pd.DataFrame, first_row: int = 0, folder: Path | None = None
@@ -159,7 +162,7 @@ class Columns:
 
     def texts(self, frame: pd.DataFrame, first_row: int = 0) -> np.ndarray:
         """Returns each row's text. Several columns are joined by a blank line, but not if empty."""
-        names = [find_column(frame, name) for name in self.text_names]
+        names = [TEXTS] if TEXTS in frame else [find_column(frame, n) for n in self.text_names]
         columns = [_read_texts(frame[name], first_row) for name in names]
         if len(columns) == 1:
             return columns[0]

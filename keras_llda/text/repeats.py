@@ -5,7 +5,6 @@ a retweet or a notification repeats its original. A text with hardly a word of i
 In any other text a passage is boilerplate.
 """
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +66,18 @@ class Repeats(NamedTuple):
             return None
         return pd.Index(self.families).get_indexer(self.families_of(texts))
 
+    def surplus(self, texts: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """Marks the copies to leave out, within a mask.
+
+        The 1st, 2nd, 4th, 8th … of each family stay, so that n copies count as 1 + log₂ n.
+        """
+        surplus = np.zeros(len(texts), bool)
+        if len(self.families) and among.any():
+            families = pd.Series(self.families_of(texts[among]))
+            earlier = families.groupby(families).cumcount().to_numpy()
+            surplus[among] = (families != _NO_FAMILY) & (earlier & (earlier + 1) > 0)
+        return surplus
+
 
 def _survey(texts: Texts) -> Texts:
     """Returns a sample of the texts, with the longest cut short."""
@@ -124,25 +135,6 @@ def _formula_words(texts: Texts, rules: WordRules) -> list[str]:
 def _without(patterns: dict[int, str], texts: Texts, rules: WordRules) -> list[bytes]:
     prose = pa.array(prose_of(as_bytes(texts), rules), pa.binary())
     return pc.replace_substring_regex(prose, patterns[rules.version], " ").to_pylist()
-
-
-class Thinner:
-    """Keeps the 1st, 2nd, 4th, 8th … copy of each family, so that n copies count as 1 + log₂ n."""
-
-    def __init__(self, repeats: Repeats) -> None:
-        self.repeats = repeats
-        self._seen: Counter[int] = Counter()
-
-    def surplus(self, texts: np.ndarray, among: np.ndarray) -> np.ndarray:
-        """Marks the copies to leave out, within a mask. A further call goes on counting."""
-        families, surplus = np.full(len(texts), _NO_FAMILY), np.zeros(len(texts), bool)
-        if len(self.repeats.families) and among.any():
-            families[among] = self.repeats.families_of(texts[among])
-        rows = np.flatnonzero(families != _NO_FAMILY)
-        for row, family in zip(rows, families[rows].tolist(), strict=True):
-            self._seen[family] += 1
-            surplus[row] = self._seen[family].bit_count() > 1
-        return surplus
 
 
 class _Cover(NamedTuple):

@@ -137,3 +137,13 @@ def test_a_full_disk_is_named_and_leaves_nothing(table, planted_model, tmp_path,
     with pytest.raises(InputError, match=r"Cannot write .* No space left"):
         TopicModel().prepare(table, tmp_path / "prepared", **COLUMNS)
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_classic_lda_takes_a_folder_of_whole_texts_only(table, tmp_path):
+    model = TopicModel(model="variational-lda", num_topics=3, epochs=1, sample_size=400)
+    model.prepare(table, tmp_path / "whole", text="text")
+    assert len(model.fit(tmp_path / "whole").topics()) == 3
+    TopicModel(num_topics=3, split="sentences").prepare(table, tmp_path / "split", text="text")
+    with pytest.raises(InputError, match=r"with split .--split. none"):
+        model.fit(tmp_path / "split")

@@ -98,3 +98,31 @@ def test_scattered_groups_get_intervals(planted_model, scatter):
     # In another batch, a document gets other random draws.
     assert (streamed["high_cars"] - whole["high_cars"]).abs().mean() < 0.1
     assert (streamed["low_cars"] <= streamed["high_cars"]).all()
+
+
+def test_a_column_may_have_several_roles(scatter):
+    frame = planted().assign(title=lambda rows: rows["author"] + " wrote")
+    columns = {"text": ["title", "text"], "group_by": "title", "label": "label"}
+    model = TopicModel(epochs=0).fit(frame, **columns)
+    folder, frame = scatter(frame)
+    assert model.evaluate(folder) == pytest.approx(model.evaluate(frame), abs=1e-5)
+    assert model.evaluate(folder)["document_accuracy"] > 0.9
+
+
+def test_categories_pass_through_a_prediction(planted_model, tmp_path):
+    frame = planted().astype({"author": "category", "label": "category"})
+    frame.to_parquet(tmp_path / "posts.parquet")
+    for predict in (planted_model.predict, planted_model.predict_items):
+        pd.testing.assert_frame_equal(
+            predict(tmp_path / "posts.parquet"), predict(frame), atol=1e-5
+        )
+
+
+@pytest.mark.slow
+def test_labelled_copies_describe_no_topic_however_many_parts_have_them(scatter):
+    frame = planted((100,) * 3, length=12)
+    is_stock = (frame["label"] == "cars") & (frame.index % 2 == 0)
+    frame.loc[is_stock, "text"] = "kindly renew the subscription before midnight tonight please"
+    model = TopicModel(epochs=0, sample_size=400).fit(scatter(frame)[0], **GROUPED)
+    topics = model._trained.topics
+    assert topics.word_counts[topics.words.index("subscription")].sum() < 9

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from keras_llda.text.repeats import Thinner, find_repeats
+from keras_llda.text.repeats import find_repeats
 
 WORDS = ["".join(letters) for letters in itertools.product("bdgkm", "aeiou", "lnrst", "aeiou")]
 NOTICE = "this message is confidential and meant only for its addressee"
@@ -16,7 +16,7 @@ def originals(count=300, words=WORDS, length=8):
 
 def kept(texts):
     texts = np.array(texts, object)
-    return np.flatnonzero(~Thinner(find_repeats(texts)).surplus(texts, np.ones(len(texts), bool)))
+    return np.flatnonzero(~find_repeats(texts).surplus(texts, np.ones(len(texts), bool)))
 
 
 @pytest.mark.parametrize(
@@ -32,13 +32,6 @@ def test_of_n_copies_about_log_n_are_kept(copy):
     texts = [*map(copy, range(100)), *originals()]
     assert kept(texts).tolist() == [0, 1, 3, 7, 15, 31, 63, *range(100, 400)]
     assert find_repeats(texts).boilerplate == []
-
-
-def test_counting_goes_on_from_block_to_block():
-    texts = np.array(["again"] * 40 + originals(), object)
-    thinner, among = Thinner(find_repeats(texts)), np.ones(5, bool)
-    assert thinner.surplus(texts[:5], among).tolist() == [False, False, True, False, True]
-    assert thinner.surplus(texts[5:10], among).tolist() == [True, True, False, True, True]
 
 
 @pytest.mark.parametrize("passage", [NOTICE, "sent from my phone"])

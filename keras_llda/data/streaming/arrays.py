@@ -31,7 +31,7 @@ def as_arrays(table: pa.Table) -> dict[str, np.ndarray]:
 
 
 def append(file: Path, table: pa.Table) -> None:
-    """Adds rows to an Arrow stream, whose columns must stay the same."""
+    """Adds rows to an Arrow stream, whose columns must stay the same, and be no categories."""
     with file.open("ab") as stream:
         if not stream.tell():
             stream.write(table.schema.serialize())

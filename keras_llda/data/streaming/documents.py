@@ -14,7 +14,7 @@ from keras_llda.common.threads import THREADS, map_parts
 from keras_llda.data.corpus import Corpus
 from keras_llda.data.documents import Documents, Preparer, Value
 from keras_llda.data.fingerprints import fingerprint
-from keras_llda.data.noise import pools_texts
+from keras_llda.data.noise import pools_texts, surplus_of
 from keras_llda.data.padding import Part
 from keras_llda.data.streaming import frequencies
 from keras_llda.data.streaming.store import Store
@@ -204,13 +204,8 @@ class StreamedDocuments(Documents):
     def _raw(self, number: int, embeds: bool = False) -> tuple[Corpus, np.ndarray, np.ndarray]:
         """Of a family of copies without labels, only those count that do in the sample."""
         raw, ids, is_first = self.table.part(number, embeds)
-        sample = self.sample.raw
-        families = None if sample.repeats is None else sample.repeats.family_numbers(raw.items)
-        if families is None:
-            return raw, ids, is_first
-        is_surplus = families >= 0
-        is_surplus &= ~self.table.supervised[ids][raw.item_documents]
-        is_surplus &= ~np.isin(_places(raw), _places(sample)[sample.weights > 0])
+        sample, is_unlabelled = self.sample.raw, ~self.table.supervised[ids][raw.item_documents]
+        is_surplus = surplus_of(raw, is_unlabelled, sample, sample.weights > 0)
         return dataclasses.replace(raw, weights=raw.weights * ~is_surplus), ids, is_first
 
     def _part(self, number: int) -> Part:
@@ -229,7 +224,6 @@ class StreamedDocuments(Documents):
             whole,
             weights=others["raw_weights"],
             terms=self._known_terms(corpus, self.encoder.terms),
-            repeats=sample.repeats,
             word_rules=(sample.terms.rules if sample.terms else sample.word_rules),
             unthinned=whole if self.table.columns.text else None,
         )
@@ -248,8 +242,3 @@ class StreamedDocuments(Documents):
         shape = corpus.num_documents, len(terms)
         weights = sparse.csr_array((corpus.weights, corpus.items, corpus.offsets), shape)
         return TermCounts(terms, weights)
-
-
-def _places(corpus: Corpus) -> np.ndarray:
-    """A number for each item, which is the same in the sample as in a part."""
-    return corpus.rows if corpus.spans is None else corpus.rows * 2**24 + corpus.spans[:, 0]

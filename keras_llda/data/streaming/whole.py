@@ -11,6 +11,7 @@ from keras_llda.common.limits import check_memory
 from keras_llda.data.streaming import arrays
 from keras_llda.data.streaming.cells import cells_of, items_of
 from keras_llda.data.streaming.grouping import ROW_BYTES, GroupedRows, costs_of
+from keras_llda.tables.columns import RANKS, TEXTS
 from keras_llda.tables.ids import CHECKED
 
 
@@ -45,9 +46,9 @@ class WholeDocuments:
     def frame(self, number: int) -> pd.DataFrame:
         """Has the columns in use, and each row's number in the whole table as its index."""
         table, columns = arrays.read_table(self._folder / f"{number}.arrow"), self._rows.columns
-        own: dict[str | None, object] = dict.fromkeys(columns.text_names[1:])
+        own: dict[str, object] = {}
         if columns.text is not None:
-            own[columns.names[0]] = table["item"].to_pandas()
+            own[TEXTS] = table["item"].to_pandas()
         else:
             items, weights = items_of(table, self._rows.dimensions)
             cells = (item if weight else None for item, weight in zip(items, weights, strict=True))
@@ -55,7 +56,7 @@ class WholeDocuments:
         if columns.group_by is not None:
             own[columns.group_by] = table["id"].to_pandas()
         if columns.order_by is not None:
-            own[columns.order_by] = table["rank"].to_pandas()
+            own[RANKS] = table["rank"].to_pandas()
         frame = pd.DataFrame(own).assign(**cells_of(table, self._others))
         frame.attrs[CHECKED] = True
         return frame.set_axis(table["row"].to_numpy())
