@@ -113,9 +113,8 @@ def test_categories_pass_through_a_prediction(planted_model, tmp_path):
     frame = planted().astype({"author": "category", "label": "category"})
     frame.to_parquet(tmp_path / "posts.parquet")
     for predict in (planted_model.predict, planted_model.predict_items):
-        pd.testing.assert_frame_equal(
-            predict(tmp_path / "posts.parquet"), predict(frame), atol=1e-5
-        )
+        found = predict(tmp_path / "posts.parquet")
+        pd.testing.assert_frame_equal(found, predict(frame), atol=1e-5)
 
 
 @pytest.mark.slow
