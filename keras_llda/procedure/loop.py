@@ -19,7 +19,7 @@ from keras.callbacks import Callback
 from keras_llda.common.errors import InputError
 from keras_llda.common.plan import Plan
 from keras_llda.common.ram import release_unused
-from keras_llda.data.splits import with_unlabelled
+from keras_llda.data.splits import with_copies, with_unlabelled
 from keras_llda.distribute.broadcast import broadcast
 from keras_llda.procedure import diagnosis
 from keras_llda.procedure.fitting import FiniteLoss, Fitter, Progress
@@ -47,13 +47,14 @@ class Result(NamedTuple):
     problems: list[str]  # what is wrong with the model
 
 
-def _joined_if_small(folds: list[np.ndarray], job: Job) -> list[np.ndarray]:
+def _joined_if_small(folds: list[np.ndarray], families: np.ndarray, job: Job) -> list[np.ndarray]:
     """Each fold would take a training on the whole stream, which can spare them all at once."""
     documents = job.documents
     if len(folds) < 2 or not (job.network.encoder.has_closed_form and documents.is_labelled):
         return folds
     joined = np.sort(np.concatenate(folds))
-    return [joined] if len(joined) <= _LARGEST_SHARE * documents.wanted.sum() else folds
+    left = documents.without(with_copies(joined, families)).wanted.sum()
+    return [joined] if left >= (1 - _LARGEST_SHARE) * documents.wanted.sum() else folds
 
 
 class Training:
@@ -84,7 +85,7 @@ class Training:
         folds = job.scorer.folds(families)[: job.most_folds]
         job.scorer.can_score = bool(folds)
         if job.documents.is_streamed and copies:  # A run of format 1 goes on with its own folds.
-            folds = _joined_if_small(folds, job)
+            folds = _joined_if_small(folds, copies.documents, job)
         if job.objective.reads_neighbours:  # It learns from unlabelled documents, and knows them.
             folds = with_unlabelled(folds, corpus, job.plan.seed, families)
         self._validation_sets = [corpus._validation_set(fold, copies) for fold in folds]
