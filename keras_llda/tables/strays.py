@@ -14,6 +14,7 @@ _NUMBER = re.compile(r"\W*+\d[\d\WTZe]*")  # or a date, or a time
 _GAP = re.compile(
     r"(?i)[-–—?.]*|[\[(<#]?(n/?a|nan|null|none|unknown|missing|deleted|removed|redacted)[\])>]?"
 )
+_DASHES = re.compile(r"[-–—]+")  # for columns without a unit, or as a rule below the header
 _UNIT = re.compile(
     r"(?i)[(\[][^\d\s].{0,20}[)\]]|(in )?([%‰#$€£¥]|°[cf]?|usd|eur|gbp|chf|[kmµ]?[gl]|lbs?|oz"
     r"|[kcm]?m[²³23]?|ft|km/h|m/s|m?s|secs?|seconds|mins?|minutes|h|hours|days|months|years|yrs"
@@ -46,6 +47,8 @@ def extra_header(names: Row, rows: list[Row], used: list[int]) -> Stray | None:
     if is_qualtrics or is_survey_monkey or len(echoes) > 1:
         return Stray("a further header", True)
 
+    if len(names) > 1 and _DASHES.fullmatch("".join(first)):
+        return Stray("a row of units", True)
     # Units and descriptions put words above numbers, and no number there.
     words = {i: first[i] for i in numeric if not _GAP.fullmatch(first[i])}
     if not words or any(map(_NUMBER.fullmatch, words.values())):

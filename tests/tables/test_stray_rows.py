@@ -42,6 +42,7 @@ def read(request, tmp_path, monkeypatch):
         (HEADER + QUESTIONS + IDS + BODY, ["row 1 below", "row 2 below"]),
         (HEADER.replace("mass", "EndDate") + "Id,Why?,Start Date,End Date\n" + BODY, ["header"]),
         (HEADER.replace("id", "V1") + "ResponseID,Why?,When?,\n" + BODY, ["a further header"]),
+        (HEADER + ",,,-\n" + BODY, ["a row of units"]),
         (HEADER + ",Open-Ended Response,,Response\n" + BODY, ["a further header"]),
         (HEADER + ",,,kg\n" + BODY, ["a row of units: 'kg'"]),
         (HEADER + "-,text,yyyy-mm-dd,[stone]\n" + BODY, ["a row of units"]),
