@@ -22,6 +22,7 @@ from keras_llda.tables.shards import Chunk, Shards
 # A row costs 1, or one for each of this many characters or bytes if that is more.
 ROW_BYTES = 1024
 _IDS_AT_ONCE = 2**16
+_LEAST_MEGABYTES, _ROWS_A_MEGABYTE = 230, 350_000  # of the engine's memory
 
 # A row without an id is known by its number, after a space that no id begins with.
 _ADD_ROWS = "INSERT INTO rows SELECT row, coalesce(id, ' ' || row) FROM piece"
@@ -149,7 +150,9 @@ class GroupedRows:
     def _number_documents(self) -> None:
         ungrouped, self.num_documents = 0, 0
         with (
-            engine.connect(self.folder) as database,
+            engine.connect(
+                self.folder, _LEAST_MEGABYTES + self.num_rows // _ROWS_A_MEGABYTE
+            ) as database,
             progress_bar("Grouping", self.num_rows, " rows", self.verbose, delay=1) as bar,
             (self.folder / "documents").open("wb") as stream,
         ):
