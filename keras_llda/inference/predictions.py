@@ -33,8 +33,6 @@ class Predictions:
         proportions: For documents, their mix of topics, [rows, topics], if it was asked for.
         novelty: For documents, how unlike every topic each is, from 0 to 1, if the model knows.
         label_sets: For the documents of a `MultiLabelLDA`, marks their labels, [rows, topics].
-        low: Where proportions were sampled, the low end of each one's interval,
-        high: and the high end.
     """
 
     topics: np.ndarray
@@ -44,8 +42,9 @@ class Predictions:
     proportions: np.ndarray | None = None
     label_sets: np.ndarray | None = None
     novelty: np.ndarray | None = None
-    low: np.ndarray | None = None
-    high: np.ndarray | None = None
+    # Where proportions were sampled, the ends of their intervals.
+    _low: np.ndarray | None = None
+    _high: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> Self:
         """Returns the rows with the given indices."""

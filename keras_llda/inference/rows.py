@@ -65,7 +65,7 @@ def find_answers(network: LogisticLDA, corpus: Corpus, output: Output) -> Predic
     if output.interval is None:
         return found
     mean, low, high = intervals(network, corpus, output.interval)
-    return dataclasses.replace(found, proportions=mean, low=low, high=high)
+    return dataclasses.replace(found, proportions=mean, _low=low, _high=high)
 
 
 def _word_rows(
@@ -104,7 +104,7 @@ def prediction_columns(network: LogisticLDA, found: Predictions) -> dict[str, ob
     if found.alone is not None:
         columns["predicted_topic_alone"] = name_column(names, found.alone.topics)
     tables = {"probability": found.probabilities, "proportion": found.proportions}
-    tables |= {"low": found.low, "high": found.high}
+    tables |= {"low": found._low, "high": found._high}
     for group in (["probability"], ["proportion", "low", "high"]):
         for (topic, name), kind in itertools.product(enumerate(names), group):
             if (table := tables[kind]) is not None:

@@ -92,8 +92,14 @@ class TableReader:
         first_row: int = 0,
         folder: Path | None = None,
     ) -> Corpus:
-        options = {"dimensions": self.dimensions, "first_row": first_row, "folder": folder}
-        return read_corpus(self.columns, frame, *labels, **options)  # type: ignore[arg-type]
+        return read_corpus(
+            self.columns,
+            frame,
+            *labels,
+            dimensions=self.dimensions,
+            first_row=first_row,
+            folder=folder,
+        )
 
     def prepare(self, raw: Corpus, *place: Callable[[int], str]) -> Corpus:
         """`place` says where a row is, should its image be broken."""

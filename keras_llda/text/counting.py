@@ -147,7 +147,7 @@ def repeated_pairs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def in_threads(function: Callable[..., T], *arguments: Sequence) -> list[T]:
     """As `map`, side by side: Arrow, NumPy and SciPy let go of the interpreter's lock."""
-    if len(arguments[0]) <= 1:
+    if len(arguments[0]) == 1:
         return list(map(function, *arguments))
     with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
         results = list(pool.map(function, *arguments))
