@@ -21,12 +21,13 @@ if not _is_command_line():
     from keras_llda.common.plan import Plan
     from keras_llda.data.batches import document_batches, item_batches
     from keras_llda.data.corpus import Corpus
+    from keras_llda.estimator.base import NotFittedError
     from keras_llda.inference.predictions import Predictions, predict
     from keras_llda.inspection.tensorboard import TopicBoard
     from keras_llda.models.logistic_lda import LogisticLDA
     from keras_llda.models.multi_label import MultiLabelLDA
     from keras_llda.procedure.preparing import prepared_batches
-    from keras_llda.topic_model import NotFittedError, TopicModel, load
+    from keras_llda.topic_model import TopicModel, load
     from keras_llda.training import callbacks, optimizers
     from keras_llda.training.calibration import calibrate
     from keras_llda.training.context import learn_context

@@ -12,9 +12,10 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d, vali
 
 from keras_llda.common.errors import InputError
 from keras_llda.common.settings import Settings
+from keras_llda.estimator.base import NotFittedError
 from keras_llda.tables.bare import plain_texts
 from keras_llda.tables.labels import name_key, numbered
-from keras_llda.topic_model import NotFittedError, TopicModel
+from keras_llda.topic_model import TopicModel
 
 
 class TopicClassifier(ClassifierMixin, BaseEstimator, Settings):

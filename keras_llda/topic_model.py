@@ -8,35 +8,25 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 import tensorflow as tf
-from numpy.typing import ArrayLike
-from sklearn import exceptions
-from sklearn.base import BaseEstimator, TransformerMixin
 
-from keras_llda.analysis.evaluation import evaluate, label_columns
-from keras_llda.analysis.summary import find_examples
-from keras_llda.analysis.topics import TopicTable, topics_chosen
-from keras_llda.analysis.trained import Trained
+from keras_llda.analysis.evaluation import label_columns
+from keras_llda.analysis.topics import topics_chosen
 from keras_llda.common.checks import check_count, check_number
 from keras_llda.common.errors import InputError
 from keras_llda.common.folders import check_apart
-from keras_llda.common.plan import Plan
 from keras_llda.common.settings import Settings, without_paths
 from keras_llda.distribute.broadcast import broadcast
 from keras_llda.distribute.forks import can_unpickle, check_not_forked
-from keras_llda.distribute.strategies import choose_strategy, reporting_lost_workers
-from keras_llda.distribute.workers import Workers
 from keras_llda.encoders.pretrained import Backbone
 from keras_llda.encoders.pretrained.encoder import head_of
-from keras_llda.inference.files import predicting
-from keras_llda.inference.predictions import Level, predict
-from keras_llda.inference.rows import Output, noting_unanswered
-from keras_llda.inference.tables import TableReader
-from keras_llda.inspection.report import Report, make_report
+from keras_llda.estimator.comparing import Comparing
+from keras_llda.estimator.predicting import Predicting
+from keras_llda.estimator.reading import Reading
+from keras_llda.estimator.reviewing import Reviewing
+from keras_llda.estimator.steering import Steering
 from keras_llda.inspection.tensorboard import check_log_dir
-from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.procedure.building import classic_job, new_job, seeded
 from keras_llda.procedure.capacity import check_capacity
 from keras_llda.procedure.continuing import further_job, known_classes
@@ -52,29 +42,13 @@ from keras_llda.procedure.workspace import Workspace
 from keras_llda.saving import folder, prepared
 from keras_llda.saving.prepared import Prepared
 from keras_llda.tables.bare import table_to_fit, with_labels
-from keras_llda.tables.columns import Columns, as_frame, as_source
+from keras_llda.tables.columns import Columns, as_source
 from keras_llda.tables.labels import Name
-from keras_llda.tables.readers.cells import joined
 from keras_llda.tables.shards import Shards
-from keras_llda.tables.writing import check_writable, write_tables
 from keras_llda.text.own_words import rules_for
 
-# What `score` returns: the first of these that `evaluate` gives.
-_MAIN_SCORES = (
-    "document_micro_f1",
-    "document_accuracy",
-    "item_accuracy",
-    "document_nmi",
-    "item_nmi",
-    "npmi",
-)
 
-
-class NotFittedError(InputError, exceptions.NotFittedError):
-    """A model was used before `fit`."""
-
-
-class TopicModel(TransformerMixin, BaseEstimator, Settings):
+class TopicModel(Predicting, Reading, Reviewing, Comparing, Steering):
     """Finds a topic for each document and each item of a table, with all labels, a few or none.
 
     Rows that share a `group_by` value form a document, and each row is an item. Without groups,
@@ -87,7 +61,6 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
     It is a scikit-learn estimator too, as docs/scikit-learn.md describes.
     """
 
-    _state: Trained | None = None
     _tuned: Mapping[str, object] = MappingProxyType({})
 
     def fit(
@@ -325,194 +298,6 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         with seeded(self.seed):
             return self._job(data, name_topics(data, self).names, verbose=False)
 
-    def predict(
-        self, table: object, *, distribution: bool = False, interval: float | None = None
-    ) -> pd.DataFrame:
-        """Returns a row for each document, with `predicted_topic` and `predicted_probability`.
-
-        `novelty`, from 0 to 1, says how unlike every topic the document is.
-        A model of several labels a document adds `predicted_topics`, a list.
-
-        Args:
-            distribution: Whether to add two columns for each topic: `probability_<topic>`, the
-                chance that it is the document's, and `proportion_<topic>`, its share of the mix.
-            interval: Such as 0.9. Samples `proportion_<topic>`, and adds `low_<topic>` and
-                `high_<topic>`, the ends of an interval that holds so much of the posterior. It is
-                slow, and its figures vary a little with the other rows.
-        """
-        return self._predict(table, Output("documents", distribution, interval))
-
-    def predict_items(self, table: object, *, distribution: bool = False) -> pd.DataFrame:
-        """As `predict`, for each row, and with `predicted_topic_alone`, its topic without context.
-
-        For ungrouped text it returns a row for each distinct known `word` of each `text_row`; the
-        `word` of a short text may be a pair or a stem. A text without any gets one empty row.
-        If texts are split, it returns each `part`, with its `start` and `end` in the text.
-        """
-        return self._predict(table, Output("items", distribution))
-
-    def predict_to_file(
-        self,
-        table: object,
-        output: str | os.PathLike,
-        *,
-        level: Level = "documents",
-        distribution: bool = False,
-        interval: float | None = None,
-        strategy: tf.distribute.Strategy | str = "single",
-        verbose: bool = True,
-    ) -> int:
-        """Writes what `predict` or `predict_items` returns, and returns the number of rows.
-
-        Given the path of a file, a folder or a glob, it never holds all the rows in memory.
-
-        Args:
-            output: A .csv, .tsv, .jsonl, .xlsx or .parquet file.
-            level: "documents" or "items".
-            strategy: The workers of a multi-worker one share the files, and the chief writes.
-        """
-        wanted, reader = Output(level, distribution, interval), self._reader(verbose=verbose)
-        workers, target = Workers(choose_strategy(strategy)), check_writable(output)
-        source, count = reader.source(table), 0
-        if isinstance(source, Shards):
-            source.check_not_among(output)
-        with (
-            reporting_lost_workers(),
-            predicting(reader, source, wanted, workers, target) as tables,
-        ):
-            with workers.together():
-                if workers.index == 0:
-                    count = write_tables(noting_unanswered(tables), output)
-            return workers.gather(count)[0]
-
-    def _predict(self, table: object, output: Output) -> pd.DataFrame:
-        reader = self._reader()
-        with predicting(reader, reader.source(table), output, Workers()) as tables:
-            first, *others = tables
-        return joined([first, *others]) if others else first
-
-    def transform(self, table: object) -> np.ndarray:
-        """Returns each row's mix of topics, [rows, topics], as features for a pipeline.
-
-        A row of a group gets its probabilities in that context. With several labels a document,
-        each label has its own probability. `get_feature_names_out` names the columns.
-        """
-        return self._by_row(table, self._transforms_to)
-
-    def _by_row(self, table: object, kind: str) -> np.ndarray:
-        """Returns each row's "probability" or "proportion" of each topic."""
-        reader, is_mix = self._reader(self._trained.columns.without_labels()), kind == "proportion"
-        level: Level = "documents" if reader.columns.group_by is None else "items"
-        corpus = reader.corpus(reader.frame(reader.source(table)))
-        found = predict(
-            self.network, corpus, level=level, distribution=not is_mix, proportions=is_mix
-        )
-        return np.asarray(found.proportions if is_mix else found.probabilities)
-
-    @property
-    def _transforms_to(self) -> str:
-        is_mix = self._trained.columns.group_by is None and not self.network.has_label_sets
-        return "proportion" if is_mix else "probability"
-
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
-        """Names the columns of `transform`."""
-        names = self._trained.topics.merged_names
-        return np.array([f"{self._transforms_to}_{name}" for name in names], object)
-
-    def score(self, table: object, y: Collection | None = None) -> float:
-        """Returns one score of `evaluate`, where higher is better.
-
-        It is the accuracy if the labels name topics, NMI for other labels, and NPMI without any.
-        With several labels a document, it is the micro F1.
-        """
-        scores = self.evaluate(table, y)
-        return next(scores[name] for name in _MAIN_SCORES if name in scores)
-
-    def evaluate(
-        self,
-        table: object,
-        y: Collection | None = None,
-        *,
-        label: str | None = None,
-        item_label: str | None = None,
-        verbose: bool = False,
-    ) -> dict[str, float]:
-        """Returns the scores in docs/results.md.
-
-        The label columns are by default those that `fit` was given, if the table has them.
-        """
-        source = self._reader().source(table, label, item_label)
-        source, label = with_labels(source if y is None else as_frame(source), y, label)
-        reader = self._reader(
-            label_columns(self._trained.columns, source, label, item_label), verbose
-        )
-        with reader.parts(source) as parts:
-            return evaluate(reader, self._trained.topics, parts)
-
-    def topics(
-        self, top: int = 10, *, ranking: str = "relevance", table: object = None
-    ) -> pd.DataFrame:
-        """Returns each `topic`, its `share` of the training documents, `words` and `examples`.
-
-        Args:
-            ranking: "relevance", or "probability" for p(topic | word), as in Appendix I.
-            table: Where to find the examples. Without it they are from the training data, which a
-                model that was saved has only with `keep_examples`.
-        """
-        topics = self._trained.topics
-        if table is not None:
-            reader = self._reader(self._trained.columns.without_labels())
-            with reader.parts(reader.source(table)) as parts:
-                examples = find_examples(self.network, map(reader.in_table, parts), reader.columns)
-            topics = dataclasses.replace(topics, examples=examples, unsaved_examples=[])
-        return pd.DataFrame(topics.records(top, ranking))
-
-    def report(
-        self,
-        table: object,
-        *,
-        label: str | None = None,
-        item_label: str | None = None,
-        date: str | None = None,
-        verbose: bool = False,
-    ) -> Report:
-        """Returns a page about the model and a table, to `save` or to show in a notebook.
-
-        Args:
-            date: A column of dates, to show the topics' shares over time.
-        """
-        source = self._reader().source(table, label, item_label, date)
-        reader = self._reader(
-            label_columns(self._trained.columns, source, label, item_label), verbose
-        )
-        with reader.parts(source, date) as parts:
-            return make_report(reader, self._trained.topics, parts, date)
-
-    def rename(self, names: Mapping[Name, Name]) -> Self:
-        """Gives topics new names, from `{old: new}`. Topics that share a name are merged."""
-        return self._with_names(self._trained.topics.renamed(names))
-
-    def undo_rename(self) -> Self:
-        """Undoes the last `rename`, and so parts the topics that it merged."""
-        return self._with_names(self._trained.topics.before_renaming())
-
-    def _with_names(self, topics: TopicTable) -> Self:
-        network = self.network._variant(topic_names=topics.names)
-        self._state = dataclasses.replace(self._trained, network=network, topics=topics)
-        return self
-
-    def save(self, path: str | os.PathLike) -> None:
-        """Writes a model folder. It replaces an earlier model there, and nothing else."""
-        check_not_forked()
-        folder.write_folder(path, self._trained)
-
-    def export(self, path: str | os.PathLike) -> None:
-        """Writes a SavedModel that takes raw items. See docs/serving.md."""
-        self.network.export(path)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._state is not None
-
     def __getstate__(self) -> dict[str, object]:
         """Holds a model folder's files, so that a pickle names no private class."""
         if self._state is not None:
@@ -527,29 +312,6 @@ class TopicModel(TransformerMixin, BaseEstimator, Settings):
         self._tuned = state["tuned"]
         if state["files"] is not None and can_unpickle():
             self._state = folder.unpack(state["files"])
-
-    @property
-    def network(self) -> LogisticLDA:
-        """The trained Keras model."""
-        check_not_forked()
-        return self._trained.network
-
-    @property
-    def plan(self) -> Plan:
-        """Every setting that the last training ran with, those that it chose included."""
-        return Plan.from_json(self._trained.training["settings"])
-
-    @property
-    def _trained(self) -> Trained:
-        if self._state is None:
-            check_not_forked()  # A pool's forked worker receives a model without its state.
-            raise NotFittedError("This model is not trained. Call fit, or use keras_llda.load.")
-        return self._state
-
-    def _reader(self, columns: Columns | None = None, verbose: bool = False) -> TableReader:
-        return TableReader(
-            self.network, columns or self._trained.columns, self.skip_broken, verbose
-        )
 
 
 def load(path: str | os.PathLike) -> TopicModel:

@@ -87,6 +87,11 @@ def make_parser() -> argparse.ArgumentParser:
         help="such as 0.9: add each topic's proportion and its interval, by Gibbs sampling (slow)",
     )
     predict.add_argument(
+        "--explain",
+        action="store_true",
+        help="add the words or items that spoke for and against each answer",
+    )
+    predict.add_argument(
         "--strategy",
         choices=("single", "multi-worker"),
         default="single",
@@ -115,10 +120,27 @@ def make_parser() -> argparse.ArgumentParser:
     change.add_argument("--to", metavar="NAME")
     change.add_argument("--undo", action="store_true", help="undo the last renaming or merge")
 
+    review = command("review", "write a sheet of labels to correct and to add", "MODEL", "DATA")
+    review.add_argument("--output", required=True, metavar="FILE", help="such as review.xlsx")
+    _add_labels(review)
+    review.add_argument(
+        "--count", type=int, default=100, metavar="N", help="documents to label next (default 100)"
+    )
+
+    compare = command("compare", "compare two tables' topics, or two models'", "MODEL")
+    compare.add_argument(
+        "others", metavar="OTHER", nargs="+", help="two tables; or a second model, and any tables"
+    )
+    _add_reading(compare)
+    compare.add_argument("--output", metavar="FILE", help="also write the table, as predict does")
+    _add_json(compare)
+
     report = command("report", "write an HTML page about a model and a table", "MODEL", "DATA")
     report.add_argument("--output", required=True, metavar="FILE", help="such as report.html")
     _add_labels(report)
     report.add_argument("--date", metavar="COL", help="dates, to show topics over time")
+    report.add_argument("--by", metavar="COL", help="show the topics' shares in each of its groups")
+    report.add_argument("--compare", metavar="OTHER", help="an earlier table or model")
 
     export = command("export", "write a SavedModel to serve", "MODEL")
     export.add_argument("directory", metavar="DIRECTORY")
@@ -140,6 +162,10 @@ def _add_data(parser: argparse.ArgumentParser, count: str = "+", purpose: str = 
         help=f"{purpose}a table such as a .csv, .json, .xlsx or .parquet file, a folder or glob "
         "of them, or a folder of text files or images",
     )
+    _add_reading(parser)
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading DATA")
     group.add_argument("--encoding", help="such as cp1252 (default: UTF-8)")
     group.add_argument("--separator", help="of a CSV file, such as ';' (default: detected)")

@@ -35,3 +35,9 @@ def load_model(folder: str) -> "TopicModel":
     from keras_llda.topic_model import load
 
     return load(folder)
+
+
+def load_to_predict(arguments: Namespace) -> "TopicModel":
+    model = load_model(arguments.folder)
+    model.skip_broken |= arguments.skip_broken
+    return model

@@ -1,5 +1,6 @@
 """Runs a command, and turns a user's mistake into one message."""
 
+import importlib
 import io
 import os
 import sys
@@ -8,6 +9,15 @@ from collections.abc import Sequence
 
 from keras_llda.cli.arguments import make_parser
 from keras_llda.common.errors import ForkError, InputError, TopicWarning, WorkerLostError
+
+_MODULES = {
+    **dict.fromkeys(("train", "tune", "prepare"), "training"),
+    **dict.fromkeys(("demo", "topics", "report", "export"), "commands"),
+    **dict.fromkeys(("predict", "evaluate"), "predicting"),
+    **dict.fromkeys(("rename",), "steering"),
+    "review": "reviewing",
+    "compare": "comparing",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,9 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings(action="default", category=TopicWarning):
             warnings.showwarning = _show_warning
             # Imported here, as pandas alone would double the time that --help takes.
-            from keras_llda.cli import commands, training
-
-            module = training if arguments.command in ("train", "tune", "prepare") else commands
+            module = importlib.import_module(f"keras_llda.cli.{_MODULES[arguments.command]}")
             getattr(module, arguments.command)(arguments)
             sys.stdout.flush()
     except (InputError, ForkError, WorkerLostError) as error:

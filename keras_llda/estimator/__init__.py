@@ -1,0 +1,1 @@
+"""What a trained `TopicModel` does, a task a file."""
