@@ -1,6 +1,7 @@
 """What a model's topics held in its training data."""
 
 import dataclasses
+import functools
 import itertools
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -64,6 +65,15 @@ class TopicTable:
         positions = numbered(self.merged_names)
         return np.array([positions[name_key(name)] for name in self.names])
 
+    @functools.cached_property
+    def titles(self) -> list[str]:
+        """What a reader is shown for each of `merged_names`. No two are the same."""
+        labelled = np.bincount(self.merged_numbers, self.label_counts) > 0
+        return [
+            str(name) if is_class or isinstance(name, str) else f"topic {name}"
+            for name, is_class in zip(self.merged_names, labelled, strict=True)
+        ]
+
     def top_words(self, top: int = 10, ranking: str = "relevance") -> list[list[str]]:
         check_count("top", top)
         if ranking not in RANKINGS:
@@ -85,11 +95,12 @@ class TopicTable:
     def records(self, top: int = 10, ranking: str = "relevance") -> list[dict[str, Any]]:
         records, ranked = [], self.top_words(_TERMS_A_WORD * check_count("top", top), ranking)
         examples = _joined(self.examples, self.unsaved_examples)
-        for name, words in zip(self.merged_names, ranked, strict=True):
+        for name, title, words in zip(self.merged_names, self.titles, ranked, strict=True):
             parts = [topic for topic, other in enumerate(self.names) if other == name]
             records.append(
                 {
                     "topic": name,
+                    "name": title,
                     "share": sum(self.sizes[topic] for topic in parts) / sum(self.sizes),
                     "words": self._as_written(words)[:top],
                     "examples": _interleave([examples[topic] for topic in parts]),

@@ -1,7 +1,7 @@
 """A trained model, with all that is stored of it."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.data.totals import Totals
@@ -25,3 +25,12 @@ class Description:
 class Trained(Description):
     network: "LogisticLDA"
     totals: Totals | None
+
+    def __post_init__(self) -> None:
+        # Predictions and exports have only the network.
+        self.network._titles = tuple(self.topics.titles)
+
+    def with_topics(self, topics: TopicTable) -> Self:
+        """Returns the same model, with its topics named and merged as in `topics`."""
+        network = self.network._variant(topic_names=topics.names)
+        return dataclasses.replace(self, network=network, topics=topics)

@@ -14,7 +14,7 @@ class Reading(Estimator):
     def topics(
         self, top: int = 10, *, ranking: str = "relevance", table: object = None
     ) -> pd.DataFrame:
-        """Returns each `topic`, its `share` of the training documents, `words` and `examples`.
+        """Returns each `topic`, its `name`, `share` of training documents, `words` and `examples`.
 
         Args:
             ranking: "relevance", or "probability" for p(topic | word), as in Appendix I.

@@ -1,6 +1,5 @@
 """Changes the topics of a trained model, and takes changes back."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Self
 
@@ -19,6 +18,5 @@ class Steering(Estimator):
         return self._with_names(self._trained.topics.before_renaming())
 
     def _with_names(self, topics: TopicTable) -> Self:
-        network = self.network._variant(topic_names=topics.names)
-        self._state = dataclasses.replace(self._trained, network=network, topics=topics)
+        self._state = self._trained.with_topics(topics)
         return self

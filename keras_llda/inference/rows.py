@@ -93,6 +93,7 @@ def prediction_columns(network: LogisticLDA, found: Predictions) -> dict[str, ob
     names = list(dict.fromkeys(network.topic_names))
     columns = {
         "predicted_topic": name_column(names, found.topics),
+        "predicted_name": name_column(network._titles, found.topics),
         "predicted_probability": found.confidences,
     }
     if found.label_sets is not None:

@@ -161,6 +161,8 @@ class LogisticLDA(DistributedModel):
         self.topic_names = tuple(n.item() if isinstance(n, np.generic) else n for n in names)
         if len(self.topic_names) != num_topics:
             raise InputError(f"topic_names must hold {num_topics} names. Received: {topic_names}")
+        # What a reader is shown for each reported topic. A `TopicModel` sets better ones.
+        self._titles = tuple(map(str, dict.fromkeys(self.topic_names)))
         if not isinstance(encoder, keras.layers.Layer):
             raise InputError(f"encoder must be a Keras layer or model. Received: {encoder!r}")
         if not isinstance(objective, Objective | None):
@@ -292,6 +294,8 @@ class LogisticLDA(DistributedModel):
         arguments = self._shared_arguments()
         arguments.update(changes)
         model = type(self)(**arguments)
+        if model.topic_names == self.topic_names:
+            model._titles = self._titles
         if self.head.width is not None and model.encoder is self.encoder:
             model._build_head(self.head.width)
             model.head.set_weights(self.head.get_weights())

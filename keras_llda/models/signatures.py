@@ -150,20 +150,26 @@ def _answer(
     item_evidence: tf.Tensor,
 ) -> Tensors:
     names = [str(name).encode(errors="replace") for name in dict.fromkeys(model.topic_names)]
+    titles = [title.encode(errors="replace") for title in model._titles]
     documents = tf.ensure_shape(beliefs["document_probabilities"], [None, len(names)])
     items = tf.ensure_shape(beliefs["item_probabilities"], [None, None, len(names)])
 
     def most_probable(probabilities: tf.Tensor, evidence: tf.Tensor) -> tf.Tensor:
         # A NaN in the request leaves no most probable topic.
         known = evidence & tf.math.is_finite(probabilities[..., 0])
-        return tf.gather([*names, b""], tf.where(known, tf.argmax(probabilities, -1), len(names)))
+        return tf.where(known, tf.argmax(probabilities, -1), len(names))
 
+    document_topics = most_probable(documents, document_evidence)
+    item_topics = most_probable(items, request.present & item_evidence)
     answer = {
-        "document_topic": most_probable(documents, document_evidence),
+        "document_topic": tf.gather([*names, b""], document_topics),
+        "document_name": tf.gather([*titles, b""], document_topics),
         "document_probabilities": documents,
-        "item_topic": most_probable(items, request.present & item_evidence),
+        "item_topic": tf.gather([*names, b""], item_topics),
+        "item_name": tf.gather([*titles, b""], item_topics),
         "item_probabilities": items,
         "topic_names": tf.tile([names], [tf.shape(documents)[0], 1]),
+        "topic_titles": tf.tile([titles], [tf.shape(documents)[0], 1]),
     }
     others: dict[str, list[int | None]] = {
         "document_proportions": [None, len(names)],
@@ -175,4 +181,5 @@ def _answer(
     if "document_topics" in beliefs:
         is_chosen = beliefs["document_topics"] & (answer["document_topic"] != "")[:, None]
         answer["document_topics"] = tf.where(is_chosen, answer["topic_names"], "")
+        answer["document_names"] = tf.where(is_chosen, answer["topic_titles"], "")
     return answer | request.pieces

@@ -40,7 +40,8 @@ def holds_model(path: str | os.PathLike) -> bool:
 
 
 def write_folder(path: str | os.PathLike, trained: Trained) -> None:
-    topics = dict(vars(trained.topics))
+    fields = dataclasses.fields(TopicTable)
+    topics = {field.name: getattr(trained.topics, field.name) for field in fields}
     del topics["unsaved_examples"]
     with folders.replacing(path, _DESCRIPTION, _FILES) as draft:
         np.save(draft / _WORD_COUNTS, topics.pop("word_counts"), allow_pickle=False)
