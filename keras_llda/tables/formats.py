@@ -32,6 +32,8 @@ FORMATS = {
 }
 # Such files often lie beside the data, as notes or settings. The earlier is likelier a table.
 SIDE_FORMATS = ("JSON", "Database", "Text")
+# Starts the name of a property that marks a workbook's sheet as a companion of its table.
+FURTHER_SHEET = "keras-llda sheet: "
 _SIGNATURES = {
     ".gz": re.compile(rb"\x1f\x8b\x08"),
     ".bz2": re.compile(rb"BZh\d(1AY&SY|\x17rE8P)"),

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
@@ -25,8 +25,8 @@ _WRITERS: dict[str, Callable[[Spool, IO[bytes]], None]] = {
     ".jsonl": write_json_lines,
     ".ndjson": write_json_lines,
     ".parquet": write_parquet,
-    ".xlsx": excel.write_excel,
 }
+_EXTENSIONS = (*_WRITERS, ".xlsx")
 
 
 def check_writable(path: str | os.PathLike) -> Path:
@@ -34,30 +34,58 @@ def check_writable(path: str | os.PathLike) -> Path:
     return check_file(path, "topics.csv", _check_name)
 
 
-def write_tables(frames: Iterable[pd.DataFrame], path: str | os.PathLike) -> int:
+def write_tables(
+    frames: Iterable[pd.DataFrame],
+    path: str | os.PathLike,
+    *,
+    title: str = "Table",
+    sheets: Mapping[str, Iterable[pd.DataFrame]] | None = None,
+) -> int:
     """Writes the frames as one table, holding one at a time, and returns the number of rows.
 
     The extension names the format. No index is written, and a failure leaves an existing file as
     it was. The frames' columns and types may differ: the file has every column, in order of
     appearance. For that, an uncompressed copy is first put beside the output.
+
+    Args:
+        title: Of the table's sheet, in a workbook.
+        sheets: A workbook's further sheets by their titles, each as frames too. They are read
+            after `frames`, and other formats leave them out.
     """
     target, extension = check_writable(path), formats.extension_of(Path(path))
-    with contextlib.closing(Spool(target.parent)) as spool:
+    is_workbook = extension == ".xlsx"
+    tables = {title: frames, **(sheets if sheets and is_workbook else {})}
+    with contextlib.ExitStack() as stack:
+        spools = {
+            name: stack.enter_context(_spooled(table, path, target.parent))
+            for name, table in tables.items()
+        }
+        with replacing_file(path, target) as draft, formats.open_bytes(draft, "wb") as stream:
+            if is_workbook:
+                excel.write_excel(spools, stream)
+            else:
+                _WRITERS[extension](spools[title], stream)
+    return spools[title].rows
+
+
+@contextlib.contextmanager
+def _spooled(
+    frames: Iterable[pd.DataFrame], path: str | os.PathLike, folder: Path
+) -> Iterator[Spool]:
+    with contextlib.closing(Spool(folder)) as spool:
         for frame in frames:
             with writing(path):
                 for piece in chunking.cut(frame, chunking.CHUNK_ROWS):
                     spool.append(piece)
-            _check_shape(spool, extension)
-        with replacing_file(path, target) as draft, formats.open_bytes(draft, "wb") as stream:
-            _WRITERS[extension](spool, stream)
-    return spool.rows
+            _check_shape(spool, formats.extension_of(Path(path)))
+        yield spool
 
 
 def _check_name(path: Path) -> None:
-    if (extension := formats.extension_of(path)) not in _WRITERS:
+    if (extension := formats.extension_of(path)) not in _EXTENSIONS:
         raise InputError(
             f"The extension of {path} names no known table format that can be written. "
-            f"Use {', '.join(_WRITERS)}, optionally followed by a compression such as .gz."
+            f"Use {', '.join(_EXTENSIONS)}, optionally followed by a compression such as .gz."
         )
     if extension == ".xlsx" and formats.compression_of(path):
         raise InputError(f"Cannot write {path}: a workbook is compressed already. End it in .xlsx.")

@@ -111,3 +111,38 @@ def test_past_a_limit_nothing_is_written(path, monkeypatch, last, message):
 def test_refused_names(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         check_writable(tmp_path / name)
+
+
+def test_every_sheet_is_ready_to_read(path):
+    frames = [
+        pd.DataFrame({"id": [1], "text": ["a" * 20], "p": [0.123456], "price": [12.3456]}),
+        pd.DataFrame({"text": ["b" * 30], "p": [1.0], "long": ["c" * 500], "wide": ["語" * 10]}),
+    ]
+    topics = pd.DataFrame({"name": ["=1+1", "b", "c"]})
+    write_tables(frames, path, title="Rows", sheets={"Topics": [topics]})
+    book = openpyxl.load_workbook(path)
+    assert book.sheetnames == ["Rows", "Topics"]
+    assert [sheet.freeze_panes for sheet in book] == ["A2", "A2"]
+    assert [sheet.auto_filter.ref for sheet in book] == ["A1:F3", "A1:A4"]
+    rows = book["Rows"]
+    assert [rows.column_dimensions[letter].width for letter in "ABCDEF"] == [8, 32, 8, 10, 60, 22]
+    assert rows["A1"].font.bold
+    assert (rows["C2"].value, rows["C2"].number_format) == (0.123456, "0.000")
+    assert rows["D2"].number_format == "General"
+    assert (book["Topics"]["A2"].value, book["Topics"]["A2"].data_type) == ("=1+1", "s")
+
+
+def test_the_table_is_read_back_and_not_a_further_sheet(path):
+    table = pd.DataFrame({"name": ["a", "b"], "p": [0.123456, 0.5]})
+    write_tables([table], path, sheets={"Topics": [table.assign(name="other")]})
+    assert read_table(path).to_dict("list") == table.to_dict("list")
+    book = openpyxl.load_workbook(path)  # A user corrects a cell.
+    book.active["A2"] = "c"
+    book.save(path)
+    assert read_table(path)["name"].tolist() == ["c", "b"]
+    assert read_table(path, sheet="Topics")["name"].tolist() == ["other", "other"]
+
+
+def test_other_formats_leave_further_sheets_out(tmp_path):
+    write_tables([pd.DataFrame({"a": [1]})], tmp_path / "a.csv", sheets={"B": [pd.DataFrame()]})
+    assert (tmp_path / "a.csv").read_text() == "a\n1\n"

@@ -6,11 +6,12 @@ import itertools
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
+from xml.etree import ElementTree
 
 import python_calamine as calamine
 
 from keras_llda.common.errors import InputError, notify
-from keras_llda.tables.formats import open_bytes, reading
+from keras_llda.tables.formats import FURTHER_SHEET, open_bytes, reading
 from keras_llda.tables.names import listed, loose
 from keras_llda.tables.options import Options
 from keras_llda.tables.readers.layout import SAMPLE_ROWS, header_position
@@ -20,6 +21,7 @@ MOST_BYTES = 2 * 10**9  # Unpacked.
 # Real sheets unpack to about ten times their size. Small ones may have any ratio.
 _MOST_RATIO, _SMALL_BYTES = 200, 50 * 10**6
 _OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"
+_PROPERTIES = "docProps/custom.xml"
 
 
 @contextlib.contextmanager
@@ -44,7 +46,17 @@ def open_sheet(path: Path, options: Options) -> Iterator[Sheet]:
         if options.sheet is not None:
             yield sheets[_by_name(list(sheets), shown, options.sheet, path)]
         else:
-            yield sheets[_by_columns({name: sheets[name] for name in shown}, options, path)]
+            further = _further_sheets(archive)
+            tables = [name for name in shown if name not in further] or shown
+            yield sheets[_by_columns({name: sheets[name] for name in tables}, options, path)]
+
+
+def _further_sheets(archive: zipfile.ZipFile | None) -> set[str]:
+    """The titles of the sheets that `write_tables` has put beside a table, such as its topics."""
+    if archive is None or _PROPERTIES not in archive.namelist():
+        return set()
+    names = (entry.get("name", "") for entry in ElementTree.fromstring(archive.read(_PROPERTIES)))
+    return {name.removeprefix(FURTHER_SHEET) for name in names if name.startswith(FURTHER_SHEET)}
 
 
 def _checked_archive(content: bytes, path: Path) -> zipfile.ZipFile:
