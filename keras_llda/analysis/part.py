@@ -8,6 +8,7 @@ import pandas as pd
 import tensorflow as tf
 from scipy import sparse
 
+from keras_llda.analysis.keys import content_keys
 from keras_llda.analysis.scores import CALIBRATION_BINS
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.padding import Arrays
@@ -57,6 +58,12 @@ class Part:
         """Each document's label. Of several, it is the predicted topic if that is among them."""
         is_right = self.targets.multiply(self._marks(self.documents.topics)).sum(axis=1) > 0
         return np.where(is_right, self.documents.topics, self.corpus.labels)
+
+    @cached_property
+    def item_keys(self) -> np.ndarray:
+        """A hash of each raw item, which its copies share."""
+        raw = self.corpus.raw
+        return content_keys(raw.items if raw.has_texts or raw.vectors is None else raw.vectors)
 
     def label_sets(self) -> tuple[sparse.csr_array, sparse.csr_array, sparse.csr_array]:
         """Returns the labelled documents' true and predicted labels, and their probabilities."""

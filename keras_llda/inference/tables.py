@@ -52,13 +52,17 @@ class TableReader:
 
     @contextlib.contextmanager
     def parts(
-        self, source: pd.DataFrame | Shards, date: str | None = None
+        self, source: pd.DataFrame | Shards, *further: str | None
     ) -> Iterator[Iterable[pd.DataFrame]]:
-        """Yields frames of whole documents, whose index is each row's number. Images are small."""
+        """Yields frames of whole documents, whose index is each row's number. Images are small.
+
+        They have the network's columns, and the `further` ones that `source` was asked for.
+        """
         if isinstance(source, pd.DataFrame):
             yield [source.reset_index(drop=True)]
             return
-        others = labels_by_role(self.columns) | ({} if date is None else {"date": date})
+        others = labels_by_role(self.columns)
+        others |= {f"further {at}": name for at, name in enumerate(further) if name is not None}
         with scratch_for_rows() as folder:
             options = Workers(), self.verbose, self.dimensions
             rows = GroupedRows(source, self.columns, others, folder / "read", *options)
