@@ -17,7 +17,8 @@ from keras_llda.inference.predictions import Predictions, predict, predict_both
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.ops.proportions import as_shares
 from keras_llda.tables.columns import Columns
-from keras_llda.text.counting import TermCounts, count_terms
+from keras_llda.text.counting import TermCounts, count_terms, move_columns
+from keras_llda.text.phrases import count_phrases, find_phrases
 from keras_llda.text.rules import VERSION
 from keras_llda.text.spelling import spellings
 from keras_llda.text.tokenizer import is_word, terms_of
@@ -45,6 +46,7 @@ def summarize(
     documents: Documents,
     columns: Columns,
     is_private: Callable[[np.ndarray], np.ndarray],
+    with_phrases: bool = True,
 ) -> tuple[TopicTable, np.ndarray]:
     """Also returns the share of rows that each topic wins. `is_private` marks terms."""
     raw, names, encoder = documents.sample.raw, list(network.topic_names), network.encoder
@@ -52,6 +54,11 @@ def summarize(
     if raw.terms is not None:
         words = _describing_words(raw.terms, encoder.terms, is_private)
         words, spelt = _as_written(words, raw, is_private)
+    own_counts = encoder._word_counts(words.tolist())
+    if len(words) and with_phrases:
+        phrases = _phrases(raw, words, spelt)
+        words = np.array([*words, *phrases], object)
+        spelt |= {phrase: form for phrase, form in phrases.items() if form != phrase}
     # Labelled copies are trained on, but a topic is not described by them.
     counted = np.ones(len(raw.rows), bool)
     if raw.repeats:
@@ -64,7 +71,7 @@ def summarize(
         return _tally(unmerged, columns, words, part, is_surplus)
 
     tally = _Tally(*documents.reduce(count, _add, "Describing topics", whole=True) or ())
-    own_counts = encoder._word_counts(words.tolist())
+    counts = tally.word_counts
     table = TopicTable(
         names=names,
         first_names=names,
@@ -72,7 +79,7 @@ def summarize(
         sizes=tally.sizes.tolist(),
         examples=_texts_of(tally),
         words=words.tolist(),
-        word_counts=tally.word_counts if own_counts is None else own_counts,
+        word_counts=counts if own_counts is None else _with_phrases(own_counts, counts, words),
         spellings=spelt,
     )
     return table, tally.wins / max(tally.wins.sum(), 1)
@@ -105,6 +112,27 @@ def _describing_words(
     columns = np.flatnonzero(content if content.any() else kept)
     frequencies = spread(table)[1][columns]
     return table.terms[columns[np.argsort(-frequencies, kind="stable")[:_MOST_WORDS]]]
+
+
+def _phrases(raw: Corpus, words: np.ndarray, spelt: dict[str, str]) -> dict[str, str]:
+    """Returns the phrases of `words`, and how each is written."""
+    assert raw.terms is not None
+    sources = (raw.unthinned or raw).copies.documents[raw.item_documents]
+    is_counted = raw.weights > 0
+    found = find_phrases(raw.items[is_counted], sources[is_counted], raw.terms, words)
+    # Capitals and ß are restored, but within a phrase a word keeps its particles.
+    forms = {word: form for word, form in spelt.items() if form.casefold() == word}
+    return {p: " ".join(forms.get(w, w) for w in form.split()) for p, form in found.items()}
+
+
+def _with_phrases(own_counts: np.ndarray, counts: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """Extends a model's own counts of its words. A phrase keeps the share it has of its words."""
+    known = len(own_counts)
+    ratios = dict(zip(words[:known], own_counts / (counts[:known] + 1e-9), strict=True))
+    scales = [np.min([ratios[w] for w in p.split() if w in ratios], axis=0) for p in words[known:]]
+    return np.vstack(
+        [own_counts, counts[known:] * np.reshape(scales, counts[known:].shape)], dtype=np.float32
+    )
 
 
 def _tally(
@@ -155,11 +183,15 @@ def _add(first: _Tally, second: _Tally) -> _Tally:
 
 
 def _which_words(raw: Corpus, words: np.ndarray) -> sparse.csr_array:
-    """Marks the words of each row that training counts, [rows, words]."""
+    """Marks the words and phrases of each row that training counts, [rows, words]."""
     if not len(words):
         return sparse.csr_array((len(raw.rows), 0), dtype=np.float32)
-    table = raw.terms or count_terms(raw.items, known=words, rules=raw.word_rules)
-    counts = sparse.diags_array(raw.weights, format="csr") @ select_terms(table, words)
+    rows = np.flatnonzero(is_word(words))
+    table = raw.terms or count_terms(raw.items, known=words[rows], rules=raw.word_rules)
+    counts = move_columns(select_terms(table, words[rows]), rows, len(words))
+    if len(rows := np.flatnonzero(~is_word(words))):
+        counts += move_columns(count_phrases(raw.items, words[rows], table.rules), rows, len(words))
+    counts = sparse.diags_array(raw.weights, format="csr") @ counts
     return (counts > 0).astype(np.float32)
 
 

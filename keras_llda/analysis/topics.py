@@ -3,12 +3,14 @@
 import dataclasses
 import functools
 import itertools
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
+from keras_llda.analysis.titles import distinct_titles
+from keras_llda.analysis.wording import Wording
 from keras_llda.common.checks import check_count
 from keras_llda.common.errors import InputError
 from keras_llda.tables.labels import Name, as_name, name_key, numbered
@@ -32,13 +34,15 @@ class TopicTable:
     label_counts: list[int]  # 0 for a discovered topic
     sizes: list[float]  # numbers of documents
     examples: list[list[str]]  # the most typical first
-    words: list[str]
+    words: list[str]  # and phrases, which have spaces
     word_counts: np.ndarray  # n_kw, the expected number of texts with the word, [words, K]
     # How the texts write a word. A pair of characters stands for the word that it is part of.
     spellings: dict[str, str] = dataclasses.field(default_factory=dict)
     earlier_names: list[list[Name]] = dataclasses.field(default_factory=list)  # of each renaming
     # Examples that are shown until the model is saved. Those in `examples` are saved with it.
     unsaved_examples: list[list[str]] = dataclasses.field(default_factory=list)
+    # What `name_topics` was given, by the topic's `name_key`. It outlasts the topic, for an undo.
+    written_titles: dict[str, str] = dataclasses.field(default_factory=dict)
 
     @property
     def merged_names(self) -> list[Name]:
@@ -65,23 +69,40 @@ class TopicTable:
         positions = numbered(self.merged_names)
         return np.array([positions[name_key(name)] for name in self.names])
 
+    @property
+    def numbered_topics(self) -> list[Name]:
+        """Those of `merged_names` that are only numbers: no labels, and no names from the user."""
+        topics = zip(self.names, self.first_names, self.label_counts, strict=True)
+        labels = {name for name, first, count in topics if count > 0 and name == first}
+        return [n for n in self.merged_names if n not in labels and name_key(n).isdecimal()]
+
     @functools.cached_property
     def titles(self) -> list[str]:
         """What a reader is shown for each of `merged_names`. No two are the same."""
-        labelled = np.bincount(self.merged_numbers, self.label_counts) > 0
-        return [
-            str(name) if is_class or isinstance(name, str) else f"topic {name}"
-            for name, is_class in zip(self.merged_names, labelled, strict=True)
-        ]
+        names, unnamed = self.merged_names, set(self.numbered_topics)
+        written = [self.written_titles.get(name_key(name)) for name in names]
+        if not (unnamed or any(written)):
+            return list(map(str, names))
+        is_numbered = [name in unnamed for name in names]
+        return distinct_titles(names, is_numbered, written, self._wording, self._merged_counts())
+
+    @functools.cached_property
+    def _wording(self) -> Wording:
+        return Wording(self.words, self.spellings)
+
+    def _merged_counts(self) -> np.ndarray:
+        """[merged topics, words]"""
+        ones, topics = np.ones(len(self.names), np.float32), np.arange(len(self.names))
+        return sparse.csr_array((ones, (self.merged_numbers, topics))) @ self.word_counts.T
 
     def top_words(self, top: int = 10, ranking: str = "relevance") -> list[list[str]]:
+        """Single terms as the model has them, for scores. `records` has them for a reader."""
         check_count("top", top)
         if ranking not in RANKINGS:
             raise InputError(f"ranking must be {' or '.join(RANKINGS)}. Received: {ranking!r}")
-        totals, merged = self.word_counts.sum(axis=1) + 1e-9, self.merged_numbers
-        result = []
-        for topic in range(merged.max() + 1):
-            counts = self.word_counts[:, merged == topic].sum(axis=1)
+        rows = np.flatnonzero(self._wording.is_word)
+        totals, result = self.word_counts.sum(axis=1)[rows] + 1e-9, []
+        for counts in self._merged_counts()[:, rows]:
             if ranking == "relevance":
                 scores = counts / totals**_FREQUENCY_DISCOUNT
             else:  # p(topic | word), Appendix I. The 1 keeps a word seen once off the top.
@@ -89,39 +110,31 @@ class TopicTable:
             share = counts.sum() / max(totals.sum(), 1e-9)
             telling = np.flatnonzero(counts / totals > min(_LEAST_LIFT * share, (1 + share) / 2))
             best = telling[np.argsort(-scores[telling], kind="stable")[:top]]
-            result.append([self.words[word] for word in best])
+            result.append([self.words[row] for row in rows[best]])
         return result
 
     def records(self, top: int = 10, ranking: str = "relevance") -> list[dict[str, Any]]:
         records, ranked = [], self.top_words(_TERMS_A_WORD * check_count("top", top), ranking)
-        examples = _joined(self.examples, self.unsaved_examples)
-        for name, title, words in zip(self.merged_names, self.titles, ranked, strict=True):
+        examples, counts = _joined(self.examples, self.unsaved_examples), self._merged_counts()
+        for number, name in enumerate(self.merged_names):
             parts = [topic for topic, other in enumerate(self.names) if other == name]
             records.append(
                 {
                     "topic": name,
-                    "name": title,
+                    "name": self.titles[number],
                     "share": sum(self.sizes[topic] for topic in parts) / sum(self.sizes),
-                    "words": self._as_written(words)[:top],
+                    "words": self._wording.shown(ranked[number], counts[number], top),
                     "examples": _interleave([examples[topic] for topic in parts]),
                 }
             )
         return records
 
-    def _as_written(self, words: list[str]) -> list[str]:
-        """Leaves out scraps of longer words, and words that overlap one before them."""
-        spelt = {self.spellings[word] for word in words if word in self.spellings}
-        shown, seen = [], set[str]()
-        for word in words:
-            form = self.spellings.get(word)
-            if form is None:
-                shown.append(word)
-            elif _is_short(form) and any(form in other for other in spelt - {form}):
-                continue
-            elif not any(_repeats(form, other, is_grown=word in form) for other in seen):
-                shown.append(form)
-                seen.add(form)
-        return list(dict.fromkeys(shown))
+    def listed(self, topics: Sequence[Name]) -> str:
+        """Some topics for a message, with a title beside each number."""
+        titles = dict(zip(self.merged_names, self.titles, strict=True))
+        return listed(
+            [n if titles[n] in (str(n), f"topic {n}") else f"{n}: {titles[n]}" for n in topics]
+        )
 
     def renamed(self, changes: Mapping[Name, Name]) -> Self:
         if not isinstance(changes, Mapping):
@@ -129,9 +142,8 @@ class TopicTable:
         current, wanted = numbered(self.names), {}
         for old, new in changes.items():
             if name_key(old) not in current:
-                raise InputError(
-                    f"There is no topic {old!r}. There are {listed(self.merged_names)}."
-                )
+                known = self.listed(self.merged_names)
+                raise InputError(f"There is no topic {old!r}. There are {known}.")
             if (name := as_name(new)) is None:
                 raise InputError(f"The new name of {old!r} is empty.")
             wanted[name_key(old)] = name
@@ -172,19 +184,6 @@ class TopicTable:
             word_counts=counts,
             spellings=other.spellings | self.spellings,
         )
-
-
-def _repeats(form: str, other: str, is_grown: bool) -> bool:
-    """In format 1, pairs from one set phrase grew into windows on it, which mostly overlap."""
-    if form in other or (other in form and len(other) > 1):
-        return True
-    most = 1 + max(2, min(len(form), len(other)) // 2)
-    return is_grown and any(form[at : at + most] in other for at in range(len(form) - most + 1))
-
-
-def _is_short(word: str) -> bool:
-    """A wide character is a whole syllable, so it counts as two letters."""
-    return sum(1 + (unicodedata.east_asian_width(char) == "W") for char in word) < 3
 
 
 def _joined(first: list[list[str]], second: list[list[str]]) -> list[list[str]]:

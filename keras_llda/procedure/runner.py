@@ -73,7 +73,8 @@ def _finish(job: Job, data: TrainingData, result: Result, earlier: TopicTable | 
     is_private = functools.partial(
         private_terms, corpus=raw, public=job.public_terms, others=others
     )
-    topics, wins = summarize(job.network, job.documents, data.columns, is_private)
+    with_phrases = job.settings.vocabulary is None  # It lists all that a topic may show.
+    topics, wins = summarize(job.network, job.documents, data.columns, is_private, with_phrases)
     if not job.settings.keep_examples:
         topics = topics.with_unsaved_examples()
 
