@@ -69,7 +69,7 @@ def ours(name: str, data: Data, seed: int, **settings: object) -> Model:
 
     encoder = model.network.encoder
     topics = data.counts.in_order(encoder.topics, encoder.terms) if name != "logistic-lda" else None
-    return Model(infer, topics, relevant_words=model.topics()["words"].tolist())
+    return Model(infer, topics, relevant_words=model._trained.topics.top_words())
 
 
 def library(method: Callable[..., peers.Mixture], data: Data, seed: int) -> Model:

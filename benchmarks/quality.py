@@ -169,7 +169,7 @@ def post_topics(folder: Path) -> Iterator[Method]:
     def ours(_: peers.Counts, num_topics: int, seed: int) -> peers.Topics:
         model = fit(training, seed, {"num_topics": num_topics, "vocabulary": words}, text="text")
         topics = model.predict(test)["predicted_topic"].to_numpy(int, na_value=-1)
-        return topics, model.topics()["words"].tolist()
+        return topics, model._trained.topics.top_words()
 
     yield "keras_llda", True, partial(measure, ours)
     yield "LSA + k-means", False, partial(measure, peers.lsa_kmeans)

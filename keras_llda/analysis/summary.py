@@ -13,6 +13,7 @@ from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.documents import Documents
 from keras_llda.data.noise import surplus_of
 from keras_llda.data.padding import Part
+from keras_llda.data.privacy import MANY_DOCUMENTS
 from keras_llda.inference.predictions import Predictions, predict, predict_both
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.ops.proportions import as_shares
@@ -117,7 +118,10 @@ def _describing_words(
 def _phrases(raw: Corpus, words: np.ndarray, spelt: dict[str, str]) -> dict[str, str]:
     """Returns the phrases of `words`, and how each is written."""
     assert raw.terms is not None
-    sources = (raw.unthinned or raw).copies.documents[raw.item_documents]
+    # Copies are one source, unless they are so many that their text is a stock phrase.
+    families = (raw.unthinned or raw).copies.documents
+    is_stock = np.bincount(families)[families] >= MANY_DOCUMENTS
+    sources = np.where(is_stock, np.arange(len(families)), families)[raw.item_documents]
     is_counted = raw.weights > 0
     found = find_phrases(raw.items[is_counted], sources[is_counted], raw.terms, words)
     # Capitals and ß are restored, but within a phrase a word keeps its particles.

@@ -26,7 +26,7 @@ _STARTS, _NEARLY = 6, 0.85
 _LIGHT_WORDS = (
     "able actually ago article ask based came come coming doing getting going gone good got gotten "
     "help keeps kind know let look looking make making maybe need needed people possible really "
-    "recently said say tell thing things think tried try trying use used using want wanted way "
+    "lately recently said say sure tell thing things think tried try trying use used using want wanted way "
     "went writes wrote yesterday"
 )
 _LIGHT = 0.05
@@ -117,7 +117,8 @@ def _parts(wording: Wording, counts: np.ndarray, totals: np.ndarray) -> list[_Pa
             same.append(phrase)
     sizes = {word: wording.count(word, counts) for word in set(words).union(*variants)}
     weights = {w: n * (n / wording.count(w, totals)) ** _SPECIFICITY for w, n in sizes.items()}
-    weights |= {word: _LIGHT * weights[word] for word in weights.keys() & _LIGHT_WORDS.split()}
+    for word in weights.keys() & wording.singular(_LIGHT_WORDS).split():
+        weights[word] *= _LIGHT
 
     parts = [_Part(wording.written(wording.commonest(w, counts)), {w: weights[w]}) for w in words]
     for own, phrases in variants.items():

@@ -129,12 +129,18 @@ class TopicTable:
             )
         return records
 
+    @functools.cached_property
+    def captions(self) -> list[str]:
+        """Each merged topic's id and, where that says more, its title: "3: exchange rate"."""
+        return [
+            str(name) if title in (str(name), f"topic {name}") else f"{name}: {title}"
+            for name, title in zip(self.merged_names, self.titles, strict=True)
+        ]
+
     def listed(self, topics: Sequence[Name]) -> str:
-        """Some topics for a message, with a title beside each number."""
-        titles = dict(zip(self.merged_names, self.titles, strict=True))
-        return listed(
-            [n if titles[n] in (str(n), f"topic {n}") else f"{n}: {titles[n]}" for n in topics]
-        )
+        """Some topics for a message."""
+        captions = dict(zip(self.merged_names, self.captions, strict=True))
+        return listed([name if captions[name] == str(name) else captions[name] for name in topics])
 
     def renamed(self, changes: Mapping[Name, Name]) -> Self:
         if not isinstance(changes, Mapping):

@@ -1,13 +1,19 @@
 """The commands that show a model. Each checks what it can before it waits for TensorFlow."""
 
 import json
+import os
+import pkgutil
+import sys
 from argparse import Namespace
+from collections.abc import Callable
 
 from keras_llda.cli import printing
 from keras_llda.cli.inputs import label_columns, load_model, load_to_predict, shards_for
 from keras_llda.cli.startup import import_tensorflow
+from keras_llda.common.errors import InputError
+from keras_llda.common.folders import reserved
 from keras_llda.inspection.report import check_report_path
-from keras_llda.saving.folder import read_description
+from keras_llda.saving.folder import check_output, read_description
 
 
 def demo(arguments: Namespace) -> None:
@@ -30,6 +36,36 @@ def topics(arguments: Namespace) -> None:
     printing.print_topics(records, with_examples=bool(arguments.data))
     if not any(record["words"] or record["examples"] for record in records):
         print("\nThe model keeps no examples. To see some, name a table after the model.")
+
+
+def name(arguments: Namespace) -> None:
+    with reserved(arguments.folder):
+        read_description(arguments.folder)
+        check_output(arguments.folder)
+        shards = shards_for(arguments, arguments.folder) if arguments.data else None
+        function = _imported(arguments.function)
+        model = load_to_predict(arguments)
+        try:
+            model.name_topics(function, table=shards)
+        finally:  # The names so far may have been paid for.
+            model.save(arguments.folder)
+    printing.print_topics(read_description(arguments.folder).topics.records())
+
+
+def _imported(reference: str) -> Callable:
+    """Finds MODULE:FUNCTION, also in the working folder, which a script's path lacks."""
+    module, _, function = reference.partition(":")
+    sys.path.insert(0, os.getcwd())
+    try:
+        found = pkgutil.resolve_name(f"{module.removesuffix('.py')}:{function}")
+    except (ImportError, AttributeError, ValueError) as error:
+        found = error
+    if not callable(found):
+        raise InputError(
+            "--with takes MODULE:FUNCTION, such as naming:ask for the function ask in ./naming.py. "
+            f"Received {reference!r}, which gives: {found}"
+        )
+    return found
 
 
 def report(arguments: Namespace) -> None:

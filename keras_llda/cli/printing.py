@@ -31,12 +31,14 @@ def _printable(text: str) -> str:
 def print_topics(records: list[dict], with_examples: bool = False) -> None:
     """Topics without words show their examples in any case."""
     shown = "words" if any(record["words"] for record in records) else "examples"
-    joint = " " if shown == "words" else ", "
-    rows = [("topic", " share", shown)]
+    rows: list[tuple] = [("topic", "name", " share", shown)]
     for record in records:
-        rows.append((record["topic"], f"{record['share']:6.1%}", joint.join(record[shown])))
+        share = f"{record['share']:6.1%}"
+        rows.append((record["topic"], record["name"], share, ", ".join(record[shown])))
         if with_examples and shown == "words":
-            rows += [("", "", f"> {example}") for example in record["examples"]]
+            rows += [("", "", "", f"> {example}") for example in record["examples"]]
+    if all(str(record["topic"]) == record["name"] for record in records):
+        rows = [(topic, *rest) for topic, _, *rest in rows]
     print_table(rows)
 
 

@@ -8,6 +8,7 @@ import collections
 import dataclasses
 import itertools
 import re
+import string
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,14 +16,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import regex
 from scipy import sparse
 
-from keras_llda.text.counting import TermCounts, Texts, chunks, prose_of, split_words
+from keras_llda.text.counting import TermCounts, Texts, chunks, in_threads, prose_of, split_words
 from keras_llda.text.languages import function_words
-from keras_llda.text.patterns import WORD_CHARACTERS
-from keras_llda.text.rules import WordRules
+from keras_llda.text.rules import VERSION, WordRules
 from keras_llda.text.tokenizer import as_bytes
 from keras_llda.text.unspaced import is_unspaced
+from keras_llda.text.word_lists import word_list
 
 _LONGEST, _MOST_PHRASES = 4, 10_000
 _MOST_CHARACTERS = 2**23
@@ -32,10 +34,11 @@ _FEWEST_SOURCES = 3
 _PASSAGE = 8
 # A run that has this share of its sources in common with a longer one is only a piece of that.
 _PIECE = 0.7
-# The function words that may end a phrase, as in "top up".
-_PARTICLES = "up", "out", "off", "down"
+# The function words that may begin or end a phrase, as in "how long" and "top up".
+_OPENERS, _PARTICLES = ("how",), ("up", "out", "off", "down")
 # A word that stands for punctuation. No phrase holds a number.
 _BREAK = " 0 "
+_OTHER_PUNCTUATION = regex.compile(r"(?![\x00-\x7f’])\p{P}")
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -67,15 +70,18 @@ def find_phrases(
     sample = [text[:_MOST_CHARACTERS] for text in texts[::step]]
     found, sources = _read(sample, table.rules), sources[::step]
     terms = pd.Index(found.terms, dtype=object)
-    is_content = terms.isin([word for word in words if not is_unspaced(word)])
     is_link = terms.isin(_links(table))
+    is_content = terms.isin([word for word in words if not is_unspaced(word)]) & ~is_link
+    is_first = is_content | (is_link & terms.isin(_OPENERS))
     is_last = is_content | (is_link & terms.isin(_PARTICLES))
     is_barred = ~(is_content | is_link)[found.numbers] | _in_repeated_passage(found)
     barred_before = np.concatenate([[0], np.cumsum(is_barred)])
+    content_before = np.concatenate([[0], np.cumsum(is_content[found.numbers])])
 
     candidates = []
     for length, starts, hashes in found.runs(_LONGEST + 1):
-        fits = is_content[found.numbers[starts]] & is_last[found.numbers[starts + length - 1]]
+        fits = is_first[found.numbers[starts]] & is_last[found.numbers[starts + length - 1]]
+        fits &= content_before[starts] < content_before[starts + length]
         fits &= barred_before[starts] == barred_before[starts + length]
         runs = pd.DataFrame({"hash": hashes[fits], "start": starts[fits], "length": length})
         runs["source"] = sources[found.rows[runs["start"]]]
@@ -109,35 +115,46 @@ def count_phrases(texts: Texts, phrases: np.ndarray, rules: WordRules) -> sparse
         is_whole = lengths[own.rows[starts]] == length
         keys[own.rows[starts[is_whole]]] = hashes[is_whole]
     known = pd.Index(keys)
+    known.get_indexer(known[:1])  # Its table must be made before threads share it.
 
     def count(some: Texts) -> sparse.csr_array:
         found, rows, columns = _read(some, rules), [], []
+        is_first = pd.Index(found.terms, dtype=object).isin(terms[np.cumsum(lengths) - lengths])
         for _, starts, hashes in found.runs(_LONGEST):
-            places = known.get_indexer(hashes)
+            may_start = is_first[found.numbers[starts]]
+            starts, places = starts[may_start], known.get_indexer(hashes[may_start])
             rows.append(found.rows[starts[places >= 0]])
             columns.append(places[places >= 0])
         cells = np.concatenate(rows), np.concatenate(columns)
         ones = np.ones(len(cells[0]), np.float32)
         return sparse.csr_array((ones, cells), (len(some), len(phrases)))
 
-    return sparse.vstack([count(some) for some in chunks(texts)], format="csr")
+    return sparse.vstack(in_threads(count, chunks(texts)), format="csr")
 
 
 def _read(texts: Texts, rules: WordRules) -> _Words:
     """Keeps the stop words, or the words on both sides of one would seem to be neighbours."""
-    symbols = "".join(rf"\x{{{ord(symbol):x}}}" for symbol in rules.symbols)
-    punctuation = rf"[^{WORD_CHARACTERS}{symbols}\s\pZ'’-]+|\s-+\s|--+|\n\s*\n"
-    prose = [text.decode(errors="replace") for text in prose_of(as_bytes(texts), rules)]
-    marked = pc.replace_substring_regex(pa.array(prose, pa.string()), punctuation, _BREAK)
-    rules = dataclasses.replace(rules, stop_words=frozenset())
-    terms, numbers, rows = split_words(marked.view(pa.binary()).to_pylist(), rules)
+    marks = bytes(ord(mark) for mark in string.punctuation if mark not in f"{rules.symbols}'-")
+    to_stops = bytes.maketrans(marks, b"\0" * len(marks))
+
+    def marked(text: bytes) -> bytes:
+        if not text.isascii():
+            text = _OTHER_PUNCTUATION.sub(_BREAK, text.decode(errors="replace")).encode()
+        text = text.translate(to_stops, b"\r")
+        for stop in (b"\n\n", b"--", b" - ", b"\0"):
+            text = text.replace(stop, _BREAK.encode())
+        return text
+
+    prose = list(map(marked, prose_of(as_bytes(texts), rules)))
+    terms, numbers, rows = split_words(prose, dataclasses.replace(rules, stop_words=frozenset()))
     return _Words(terms.to_numpy(zero_copy_only=False), numbers, rows)
 
 
 def _links(table: TermCounts) -> set[str]:
     """The function words, and what an apostrophe leaves of them."""
     links = {word for word in table.terms[function_words(table)] if not is_unspaced(word)}
-    return links.union("st") - table.rules.stop_words - table.noise
+    links |= word_list("en", VERSION).union("st") - table.acronyms
+    return links - table.rules.stop_words - table.noise
 
 
 def _whole(runs: pd.DataFrame, longer: pd.DataFrame) -> pd.DataFrame:

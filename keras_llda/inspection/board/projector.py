@@ -10,7 +10,7 @@ from tensorboard.plugins.projector import ProjectorConfig, visualize_embeddings
 
 from keras_llda.inspection.board.beliefs import SamplePredictor
 from keras_llda.inspection.board.runs import EventFile, new_run
-from keras_llda.inspection.board.table import one_line
+from keras_llda.inspection.board.table import one_line, topic_table
 from keras_llda.ops.beliefs import Beliefs
 
 _MOST_POINTS, _MOST_IMAGES = 2000, 1000
@@ -19,9 +19,13 @@ _SPRITE_SIDE = 64
 
 def write_projector(run: Path, predictor: SamplePredictor) -> None:
     model, sample = predictor.model, predictor.sample
+    beliefs, shown = predictor(), list(map(str, model.topic_names))
+    if beliefs and sample.words is not None:
+        table = topic_table(sample, beliefs, list(model.topic_names))
+        shown = [table.captions[topic] for topic in table.merged_numbers]
 
     def names(scores: np.ndarray) -> list[str]:
-        return [one_line(model.topic_names[topic]) for topic in scores.argmax(axis=1)]
+        return [one_line(shown[topic]) for topic in scores.argmax(axis=1)]
 
     if sample.items_are_words and sample.words is not None:
         name = "words"
@@ -29,7 +33,7 @@ def write_projector(run: Path, predictor: SamplePredictor) -> None:
         logits = model._encode(model.encoder._look_up(tf.constant([words]))).logits[0]
         logits = model.calibration(Beliefs(logits, logits, logits)).item_alone.numpy()
         columns = {"word": words, "topic": names(logits)}
-    elif beliefs := predictor():
+    elif beliefs:
         most = _MOST_POINTS if sample.thumbnails is None else _MOST_IMAGES
         stride = math.ceil(len(beliefs.example_ids) / most)
         name = "items"

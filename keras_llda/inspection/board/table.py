@@ -33,13 +33,17 @@ def one_line(value: object) -> str:
 def topic_summaries(
     sample: Sample, beliefs: SampleBeliefs, names: Sequence[Name]
 ) -> Iterator[Summary]:
-    records = _topic_table(sample, beliefs, list(names)).records()
+    table = topic_table(sample, beliefs, list(names))
+    records = table.records()
     columns = {
         "Topic": [_escape(one_line(record["topic"])) for record in records],
+        "Name": [_escape(one_line(title)) for title in table.titles],
         "Share": [f"{record['share']:.1%}" for record in records],
     }
+    if sample.words is None or not table.numbered_topics:
+        del columns["Name"]
     if sample.words is not None:
-        top_words = [record["words"] for record in records]
+        top_words = table.top_words()
         shown = np.flatnonzero(pd.Index(sample.words.terms).isin(set().union(*top_words)))
         counts = sample.words.counts[:, shown]
         if not sample.items_are_words:  # Few pairs of words meet within one short item.
@@ -55,7 +59,7 @@ def topic_summaries(
     yield text_pb("topics/table", "\n".join(f"| {' | '.join(row)} |" for row in rows))
 
 
-def _topic_table(sample: Sample, beliefs: SampleBeliefs, names: list[Name]) -> TopicTable:
+def topic_table(sample: Sample, beliefs: SampleBeliefs, names: list[Name]) -> TopicTable:
     words, word_counts = [], np.zeros((0, len(names)))
     if sample.words is not None:
         words = sample.words.terms.tolist()
