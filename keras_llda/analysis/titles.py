@@ -26,8 +26,8 @@ _STARTS, _NEARLY = 6, 0.85
 _LIGHT_WORDS = (
     "able actually ago article ask based came come coming doing getting going gone good got gotten "
     "help keeps kind know let look looking make making maybe need needed people possible really "
-    "lately recently said say sure tell thing things think tried try trying use used using want wanted way "
-    "went writes wrote yesterday"
+    "lately recently said say sure tell thing things think tried try trying use used using "
+    "want wanted way went writes wrote yesterday"
 )
 _LIGHT = 0.05
 _WORDS_WEIGHED, _PHRASES_WEIGHED = 24, 150
@@ -147,7 +147,7 @@ def _largest(scores: np.ndarray, count: int) -> list[int]:
 
 def _score(name: list[_Part]) -> float:
     """What a name earns, less for each comma. One word alone is seldom a name."""
-    is_one_word = len(name) == 1 and not any(mark in name[0].text for mark in " -")
+    is_one_word = len(name) == 1 and len(name[0].earnings) == 1
     cost = _LONE_WORD if is_one_word else _COMMA ** (len(name) - 1)
     return cost * sum(part.worth for part in name)
 

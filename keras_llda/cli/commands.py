@@ -1,11 +1,11 @@
 """The commands that show a model. Each checks what it can before it waits for TensorFlow."""
 
 import json
-import os
 import pkgutil
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from pathlib import Path
 
 from keras_llda.cli import printing
 from keras_llda.cli.inputs import label_columns, load_model, load_to_predict, shards_for
@@ -55,7 +55,7 @@ def name(arguments: Namespace) -> None:
 def _imported(reference: str) -> Callable:
     """Finds MODULE:FUNCTION, also in the working folder, which a script's path lacks."""
     module, _, function = reference.partition(":")
-    sys.path.insert(0, os.getcwd())
+    sys.path.insert(0, str(Path.cwd()))
     try:
         found = pkgutil.resolve_name(f"{module.removesuffix('.py')}:{function}")
     except (ImportError, AttributeError, ValueError) as error:
