@@ -12,7 +12,8 @@ from keras_llda.tables.writing import check_writable
 def predict(arguments: Namespace) -> None:
     check_writable(arguments.output)
     shards = shards_for(arguments, arguments.folder)
-    options = {name: getattr(arguments, name) for name in ("level", "distribution", "interval")}
+    names = "level", "distribution", "interval", "explain"
+    options = {name: getattr(arguments, name) for name in names}
     import_tensorflow()
     from keras_llda.distribute.strategies import choose_strategy, is_chief
 

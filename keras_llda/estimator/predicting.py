@@ -1,7 +1,8 @@
 """Topics for new rows, and their scores."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,17 +11,20 @@ from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 
 from keras_llda.analysis.evaluation import evaluate, label_columns
+from keras_llda.analysis.topic_sheet import TopicSheet
 from keras_llda.distribute.strategies import choose_strategy, reporting_lost_workers
 from keras_llda.distribute.workers import Workers
 from keras_llda.estimator.base import Estimator
+from keras_llda.inference.explanations import as_prose
 from keras_llda.inference.files import predicting
 from keras_llda.inference.predictions import Level, predict
 from keras_llda.inference.rows import Output, noting_unanswered
 from keras_llda.tables.bare import with_labels
 from keras_llda.tables.columns import as_frame
+from keras_llda.tables.formats import extension_of
 from keras_llda.tables.readers.cells import joined
 from keras_llda.tables.shards import Shards
-from keras_llda.tables.writing import check_writable, write_tables
+from keras_llda.tables.writing import SPREADSHEETS, check_writable, write_tables
 
 # What `score` returns: the first of these that `evaluate` gives.
 _MAIN_SCORES = (
@@ -35,7 +39,12 @@ _MAIN_SCORES = (
 
 class Predicting(TransformerMixin, Estimator):
     def predict(
-        self, table: object, *, distribution: bool = False, interval: float | None = None
+        self,
+        table: object,
+        *,
+        distribution: bool = False,
+        interval: float | None = None,
+        explain: bool = False,
     ) -> pd.DataFrame:
         """Returns a row for each document, with `predicted_topic` and `predicted_probability`.
 
@@ -48,17 +57,23 @@ class Predicting(TransformerMixin, Estimator):
             interval: Such as 0.9. Samples `proportion_<topic>`, and adds `low_<topic>` and
                 `high_<topic>`, the ends of an interval that holds so much of the posterior. It is
                 slow, and its figures vary a little with the other rows.
+            explain: Whether to add `words_for` and `words_against`, and for a group `items_for`
+                and `items_against`. Each is a list of words or items with their `weight`: the log
+                odds that the answer loses without it. See docs/explanations.md.
         """
-        return self._predict(table, Output("documents", distribution, interval))
+        return self._predict(table, Output("documents", distribution, interval, explain))
 
-    def predict_items(self, table: object, *, distribution: bool = False) -> pd.DataFrame:
+    def predict_items(
+        self, table: object, *, distribution: bool = False, explain: bool = False
+    ) -> pd.DataFrame:
         """As `predict`, for each row, and with `predicted_topic_alone`, its topic without context.
 
         For ungrouped text it returns a row for each distinct known `word` of each `text_row`; the
         `word` of a short text may be a pair or a stem. A text without any gets one empty row.
         If texts are split, it returns each `part`, with its `start` and `end` in the text.
+        `explain` adds an item's words, and `context_weight`, the log odds that its document added.
         """
-        return self._predict(table, Output("items", distribution))
+        return self._predict(table, Output("items", distribution, explain=explain))
 
     def predict_to_file(
         self,
@@ -68,6 +83,7 @@ class Predicting(TransformerMixin, Estimator):
         level: Level = "documents",
         distribution: bool = False,
         interval: float | None = None,
+        explain: bool = False,
         strategy: tf.distribute.Strategy | str = "single",
         verbose: bool = True,
     ) -> int:
@@ -76,11 +92,13 @@ class Predicting(TransformerMixin, Estimator):
         Given the path of a file, a folder or a glob, it never holds all the rows in memory.
 
         Args:
-            output: A .csv, .tsv, .jsonl, .xlsx or .parquet file.
+            output: A .csv, .tsv, .jsonl, .xlsx or .parquet file. A workbook has a second sheet,
+                of the topics.
             level: "documents" or "items".
             strategy: The workers of a multi-worker one share the files, and the chief writes.
         """
-        wanted, reader = Output(level, distribution, interval), self._reader(verbose=verbose)
+        wanted = Output(level, distribution, interval, explain)
+        reader = self._reader(verbose=verbose)
         workers, target = Workers(choose_strategy(strategy)), check_writable(output)
         source, count = reader.source(table), 0
         if isinstance(source, Shards):
@@ -91,8 +109,19 @@ class Predicting(TransformerMixin, Estimator):
         ):
             with workers.together():
                 if workers.index == 0:
-                    count = write_tables(noting_unanswered(tables), output)
+                    count = self._write(noting_unanswered(tables), output, wanted)
             return workers.gather(count)[0]
+
+    def _write(
+        self, tables: Iterable[pd.DataFrame], path: str | os.PathLike, output: Output
+    ) -> int:
+        extension, topics = extension_of(Path(path)), TopicSheet(self._trained.topics)
+        if output.explain and extension in SPREADSHEETS:
+            tables = (as_prose(table, self._trained.columns, output.level) for table in tables)
+        if extension == ".xlsx":
+            has_sets = self.network.has_label_sets and output.level == "documents"
+            tables = topics.counting(tables, "predicted_topics" if has_sets else "predicted_topic")
+        return write_tables(tables, path, title="Predictions", sheets={"Topics": topics})
 
     def _predict(self, table: object, output: Output) -> pd.DataFrame:
         reader = self._reader()

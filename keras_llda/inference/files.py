@@ -2,7 +2,8 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,16 @@ from keras_llda.data.streaming import arrays
 from keras_llda.data.streaming.grouping import GroupedRows, read_shards
 from keras_llda.data.streaming.whole import WholeDocuments
 from keras_llda.distribute.workers import Workers
+from keras_llda.inference.explanations import COLUMNS, REASON_COLUMNS, Cells, check_explainable
 from keras_llda.inference.predictions import Predictions
-from keras_llda.inference.rows import Output, beside, find_answers, predict_rows, prediction_columns
+from keras_llda.inference.rows import (
+    Output,
+    beside,
+    find_answers,
+    find_reasons,
+    predict_rows,
+    prediction_columns,
+)
 from keras_llda.inference.tables import TableReader, scratch_for_rows
 from keras_llda.tables.names import find_column
 from keras_llda.tables.shards import Chunk, Shards
@@ -32,8 +41,10 @@ def predicting(
     target: Path | None = None,
 ) -> Iterator[Iterable[pd.DataFrame]]:
     """Yields the rows of `predict_rows`, in order. Those of files wait beside `target`."""
+    if output.explain:
+        check_explainable(reader.columns)
     if isinstance(source, pd.DataFrame):
-        yield [predict_rows(reader.network, reader.columns, source, reader.corpus(source), output)]
+        yield [predict_rows(reader, source, reader.corpus(source), output)]
         return
     predict = _predict_chunks if reader.columns.group_by is None else _predict_groups
     with scratch_for_rows(target) as folder:
@@ -52,7 +63,7 @@ def _predict_chunks(
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         corpus = reader.prepare(raw, lambda row: f"row {first_row + row + 1} of {path}")
-        found = predict_rows(reader.network, columns, frame, corpus, output)
+        found = predict_rows(reader, frame, corpus, output)
         _keep(kept, found, len(frame), shard, number)
 
     def frames() -> Iterator[pd.DataFrame]:
@@ -94,7 +105,8 @@ def _predict_groups(
         firsts = slice(None) if is_by_item else np.minimum.reduceat(raw.rows, raw.offsets[:-1])
         places = frame.index.to_numpy()[firsts]
         named = {"row": places, "part": np.searchsorted(starts, places, "right") - 1}
-        arrays.append(answers / f"{number}.arrow", arrays.as_table(named | _flat(found)))
+        reasons = find_reasons(reader, corpus, found, output, frame.index.to_numpy())
+        arrays.append(answers / f"{number}.arrow", arrays.as_table(named | _flat(found, reasons)))
 
     def answered(number: int) -> list[pd.DataFrame]:
         """A chunk may hold the first row of no document."""
@@ -102,7 +114,7 @@ def _predict_groups(
             return []
         found = arrays.as_arrays(pa.concat_tables(pieces).sort_by("row"))
         own = arrays.read_table(files[number]).take(found.pop("row") - starts[number])
-        return [beside(from_arrow(own), prediction_columns(reader.network, _nested(found)))]
+        return [beside(from_arrow(own), prediction_columns(reader.network, *_nested(found)))]
 
     answers.mkdir()
     parts = [1] * documents.num_parts
@@ -125,11 +137,21 @@ def _kept(folder: Path) -> list[tuple[Path, int]]:
     return [(file, int(file.name.split("-")[-1])) for file in sorted(folder.glob("frame-*"))]
 
 
-def _flat(found: Predictions) -> dict[str, np.ndarray | None]:
+def _flat(found: Predictions, reasons: Cells) -> dict[str, np.ndarray | None]:
+    """Lists of reasons travel as JSON, whose type is the same in every part."""
     alone = {} if found.alone is None else {"alone": found.alone.topics}
-    return vars(found) | {"alone": None} | alone
+    return vars(found) | {"alone": None} | alone | _each_list(json.dumps, reasons)
 
 
-def _nested(named: dict[str, np.ndarray]) -> Predictions:
+def _nested(named: dict[str, np.ndarray]) -> tuple[Predictions, Cells]:
+    reasons = {name: named.pop(name) for name in COLUMNS if name in named}
     alone = named.pop("alone", None)
-    return Predictions(**named, alone=None if alone is None else Predictions(alone, np.zeros(0)))
+    found = Predictions(**named, alone=None if alone is None else Predictions(alone, np.zeros(0)))
+    return found, _each_list(json.loads, reasons)
+
+
+def _each_list(function: Callable, reasons: Cells) -> Cells:
+    return {
+        name: np.fromiter(map(function, cells), object) if name in REASON_COLUMNS else cells
+        for name, cells in reasons.items()
+    }

@@ -27,6 +27,7 @@ _WRITERS: dict[str, Callable[[Spool, IO[bytes]], None]] = {
     ".parquet": write_parquet,
 }
 _EXTENSIONS = (*_WRITERS, ".xlsx")
+SPREADSHEETS = (".csv", ".tsv", ".xlsx")  # whose cells hold no lists
 
 
 def check_writable(path: str | os.PathLike) -> Path:
