@@ -2,9 +2,11 @@
 
     weight = the answer's log odds with it − the answer's log odds without it
 
-That is the weight of evidence of Robnik-Šikonja and Kononenko (2008), and needs nothing of the
-encoder. To try every word would take the square of a text's length. So each word of a long text is
-first read alone, and only those that lean most for and against the answer are left out.
+This needs nothing of the encoder. Words that say the same would hide each other, so once the
+weightiest is found it stays out, and the others that speak for the answer are weighed again.
+
+To try every word would take the square of a text's length. So each word of a long text is first
+read alone, and only those that lean most for and against the answer are left out.
 """
 
 import dataclasses
@@ -26,6 +28,7 @@ from keras_llda.text.rules import CURRENT_RULES, WordRules
 from keras_llda.text.tokenizer import as_bytes
 
 MOST_TRIED = 24  # of one document's words or items
+_ROUNDS, _MOST_RETRIED = 3, 6
 _COST_A_BATCH = 2**21  # characters, and logits
 
 
@@ -41,17 +44,32 @@ class Pieces(Protocol):
     def alone(self, pieces: np.ndarray) -> np.ndarray: ...
 
     def without(self, pieces: np.ndarray) -> np.ndarray:
-        """For each piece, its document without it."""
+        """For each row of `pieces`, which are of one document, that document without them."""
 
 
 def weigh(model: LogisticLDA, pieces: Pieces, topics: np.ndarray) -> np.ndarray:
-    """Returns each piece's weight for its document's topic, or 0 if it was not tried."""
-    whole, weights = pieces.whole(), np.zeros(len(pieces.owners))
-    before = log_odds(model, whole, topics)
-    tried = _worth_trying(pieces, slopes(model, whole, topics))
-    for some in in_batches(tried, pieces.costs[pieces.owners[tried]]):
-        owners = pieces.owners[some]
-        weights[some] = before[owners] - log_odds(model, pieces.without(some), topics[owners])
+    """Returns each piece's weight for its document's topic, or 0 if it is of little account."""
+    whole, owners, weights = pieces.whole(), pieces.owners, np.zeros(len(pieces.owners))
+    before, gone = log_odds(model, whole, topics), np.zeros((len(topics), 0), int)
+
+    def try_each(tried: np.ndarray) -> None:
+        for some in in_batches(tried, pieces.costs[owners[tried]]):
+            own = owners[some]
+            logits = pieces.without(np.column_stack([some, gone[own]]))
+            weights[some] = before[own] - log_odds(model, logits, topics[own])
+
+    rest = _worth_trying(pieces, slopes(model, whole, topics))
+    try_each(rest)
+    for _ in range(_ROUNDS - 1):
+        rest = rest[weights[rest] > 0]
+        ranks = pd.Series(-weights[rest]).groupby(owners[rest]).rank(method="first").to_numpy()
+        weights[rest[ranks > _MOST_RETRIED]] = 0
+        best, rest = rest[ranks == 1], rest[(ranks > 1) & (ranks <= _MOST_RETRIED)]
+        gone = np.pad(gone, [(0, 0), (0, 1)])  # A document without a best is not tried again.
+        gone[owners[best], -1] = best
+        before[owners[best]] -= weights[best]
+        try_each(rest)
+        weights[rest] = np.maximum(weights[rest], 0)
     return weights
 
 
@@ -121,12 +139,12 @@ class Words:
         return self._logits(list(distinct), np.ones(len(distinct), int))[numbers]
 
     def without(self, pieces: np.ndarray) -> np.ndarray:
-        texts = [
-            cut_out(self._texts[item], self._words[piece].places.get(item, []))
-            for piece in pieces
-            for item in self._items_of(self.owners[piece])
-        ]
-        return self._logits(texts, np.diff(self._offsets)[self.owners[pieces]])
+        owners, texts = self.owners[pieces[:, 0]], []
+        for owner, row in zip(owners, pieces, strict=True):
+            for item in self._items_of(owner):
+                spans = [span for piece in row for span in self._words[piece].places.get(item, ())]
+                texts.append(cut_out(self._texts[item], sorted(spans)))
+        return self._logits(texts, np.diff(self._offsets)[owners])
 
     def _items_of(self, document: int) -> range:
         return range(*self._offsets[document : document + 2])
@@ -171,9 +189,9 @@ class Items:
         return self._logits(self._corpus._singles(pieces))
 
     def without(self, pieces: np.ndarray) -> np.ndarray:
-        owners = self.owners[pieces]
+        owners = self.owners[pieces[:, 0]]
         copies = self._corpus.subset(owners)
-        left_out = copies.offsets[:-1] + pieces - self._corpus.offsets[owners]
+        left_out = pieces + (copies.offsets[:-1] - self._corpus.offsets[owners])[:, None]
         copies.weights[left_out] = 0
         if copies.evidence is not None:
             copies.evidence[left_out] = 0
