@@ -4,7 +4,6 @@ python benchmarks/explanations.py DATA_FOLDER
 """
 
 import sys
-import time
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,7 +15,7 @@ from quality import MINILM, fit, read
 
 from keras_llda import TopicModel
 from keras_llda.common.errors import TopicWarning
-from keras_llda.inference.leaving_out import cut_out
+from keras_llda.inference.pieces import cut_out
 from keras_llda.text.occurrences import word_spans
 
 REMOVED, DRAWS = 3, 5
@@ -25,7 +24,7 @@ CASES = {  # the data, the settings and the most test texts
     "Banking77, MiniLM": ("banking", {"encoder": MINILM}, 1000),
     "20 Newsgroups": ("newsgroups", {}, 1000),
 }
-COLUMNS = ["Texts", "Weightiest, %", "Random, %", "Ratio", "Texts a second"]
+COLUMNS = ["Texts", "Weightiest, %", "Random, %", "Ratio"]
 
 
 def words_of(text: str) -> list[str]:
@@ -39,9 +38,7 @@ def without(text: str, words: Iterable[str]) -> str:
 
 
 def measure(model: TopicModel, texts: pd.Series) -> list[str]:
-    start = time.perf_counter()
     explained = model.predict(texts.tolist(), explain=True)
-    seconds = time.perf_counter() - start
 
     def changed(removed: Iterable[Iterable[str]]) -> float:
         answers = model.predict(list(map(without, texts, removed)))["predicted_topic"]
@@ -55,7 +52,6 @@ def measure(model: TopicModel, texts: pd.Series) -> list[str]:
         f"{100 * weightiest:.1f}",
         f"{100 * np.mean(draws):.1f}",
         f"{weightiest / np.mean(draws):.2f}",
-        f"{len(texts) / seconds:,.0f}",
     ]
 
 

@@ -10,8 +10,9 @@ import pandas as pd
 from keras_llda.common.errors import InputError
 from keras_llda.common.progress import progress_bar
 from keras_llda.data.corpus import UNKNOWN, Corpus
-from keras_llda.inference.leaving_out import Items, Pieces, Words, costs_of, in_batches, weigh
+from keras_llda.inference.leaving_out import LeavingOut
 from keras_llda.inference.odds import calibrated_logits, log_odds
+from keras_llda.inference.pieces import Items, Pieces, Words, costs_of, in_batches
 from keras_llda.inference.predictions import Level, Predictions
 from keras_llda.inference.tables import TableReader
 from keras_llda.models.logistic_lda import LogisticLDA
@@ -65,7 +66,7 @@ def explain_documents(
             if "items_for" in cells:
                 prepared = _bare(corpus).subset(own)
                 name = _item_namer(reader.columns, raw.subset(own), prepared.rows)
-                sheet.add("items", Items(model, prepared, costs[some]), name)
+                sheet.add_items(Items(model, prepared, costs[some]), name)
             bar.update(len(some))
     return cells
 
@@ -112,10 +113,15 @@ class _Sheet:
     topics: np.ndarray
 
     def add_words(self, words: Words) -> None:
-        self.add("words", words, lambda piece: {"word": words.written[piece]})
+        weights = LeavingOut(self.model, words, self.topics).jointly()
+        self._add("words", words, weights, lambda piece: {"word": words.written[piece]})
 
-    def add(self, kind: str, pieces: Pieces, name: Callable[[int], Reason]) -> None:
-        weights = weigh(self.model, pieces, self.topics)
+    def add_items(self, items: Items, name: Callable[[int], Reason]) -> None:
+        self._add("items", items, LeavingOut(self.model, items, self.topics).singly(), name)
+
+    def _add(
+        self, kind: str, pieces: Pieces, weights: np.ndarray, name: Callable[[int], Reason]
+    ) -> None:
         labels = name_column(list(dict.fromkeys(self.model.topic_names)), self.topics).tolist()
         for piece in _weightiest(pieces.owners, weights):
             owner, weight = pieces.owners[piece], float(f"{weights[piece]:.3g}")
