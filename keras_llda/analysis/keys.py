@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 # What copies of one text may differ in: punctuation, spaces, and numbers such as an order's.
 _INCIDENTAL = r"(?:[\pP\pZ\s]|\b\d{3,}\b)+"
+_MOST_REMEMBERED = 2**22
 
 
 def content_keys(items: np.ndarray) -> np.ndarray:
@@ -19,3 +20,17 @@ def content_keys(items: np.ndarray) -> np.ndarray:
         # A text of nothing but numbers is known by those.
         items = pc.if_else(pc.equal(words, ""), texts, words).to_numpy(zero_copy_only=False)
     return pd.util.hash_array(items, categorize=False)
+
+
+class Seen:
+    """Remembers the first few million keys. One that has many copies will be among them."""
+
+    def __init__(self) -> None:
+        self._keys = pd.Index([], dtype=np.uint64)
+
+    def firsts(self, keys: np.ndarray) -> np.ndarray:
+        """Marks the keys that come for the first time."""
+        is_first = ~pd.Index(keys).duplicated() & (self._keys.get_indexer(keys) < 0)
+        if len(self._keys) < _MOST_REMEMBERED:
+            self._keys = self._keys.append(pd.Index(keys[is_first]))
+        return is_first

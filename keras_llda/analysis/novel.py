@@ -1,5 +1,7 @@
 """Groups the documents that are unlike every topic into candidates for new topics."""
 
+import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,10 +10,12 @@ import pandas as pd
 
 from keras_llda.analysis.hierarchy import find_hierarchy
 from keras_llda.analysis.sample import Sample, novelties
-from keras_llda.analysis.topics import TopicTable
+from keras_llda.analysis.summary import _as_written, _describing_words, _phrases, _which_words
+from keras_llda.analysis.titles import distinct_titles
+from keras_llda.analysis.wording import Wording
+from keras_llda.data.corpus import Corpus
 from keras_llda.text.counting import count_terms
 from keras_llda.text.rules import WordRules
-from keras_llda.text.vocabulary import document_frequencies, is_content
 
 # The novelty of ordinary documents is uniform, but that of a hard topic may average this much.
 _HARD_TOPIC = 0.8
@@ -58,21 +62,24 @@ def find_candidates(sample: Sample) -> list[Candidate]:
 def named(
     clusters: Sequence[np.ndarray], documents: pd.DataFrame, rules: WordRules
 ) -> list[Candidate]:
-    """Names clusters by the words that set them apart from the other documents."""
-    names = [f"new topic {number + 1}" for number in range(len(clusters))]
+    """Names clusters by the words that set them apart from the others, or else by a typical row."""
+    names = [f"like row {documents['row'].iloc[own[0]] + 1}" for own in clusters]
     if clusters and "text" in documents:
         names = _titles(clusters, documents["text"].to_numpy(), rules)
     return [Candidate(name, documents.iloc[own]) for name, own in zip(names, clusters, strict=True)]
 
 
 def _titles(clusters: Sequence[np.ndarray], texts: np.ndarray, rules: WordRules) -> list[str]:
-    table = count_terms(texts, rules=rules)
-    kept = np.flatnonzero(is_content(table, document_frequencies(table.counts) > 1))
-    has_words = table.counts[:, kept].sign()
+    table = count_terms(texts, rules=dataclasses.replace(rules, ngrams=False))
+    raw = dataclasses.replace(Corpus.from_rows(texts), terms=table, word_rules=rules)
+    # Nothing here is saved with a model, so no word is private.
+    is_private = functools.partial(np.zeros_like, dtype=bool)
+    words, spelt = _as_written(_describing_words(table, None, is_private), raw, is_private)
+    phrases = _phrases(raw, words, spelt) if len(words) else {}
+    has_words = _which_words(raw, np.array([*words, *phrases], object))
     groups = [*clusters, np.setdiff1d(np.arange(len(texts)), np.concatenate(clusters))]
-    counts = np.column_stack([has_words[own].sum(axis=0) for own in groups])
-    ids: list = [*range(len(groups))]
-    sizes = [float(len(own)) for own in groups]
-    words = table.terms[kept].tolist()
-    topics = TopicTable(ids, ids, [0] * len(ids), sizes, [[] for _ in ids], words, counts)
-    return topics.titles[:-1]
+    counts = np.array([has_words[own].sum(axis=0) for own in groups])
+    wording = Wording([*words, *phrases], spelt | phrases)
+    # The other documents are a class of their own, so that they take no cluster's name.
+    is_numbered, ids = [True] * len(clusters) + [False], range(1, len(groups) + 1)
+    return distinct_titles(ids, is_numbered, [None] * len(groups), wording, counts)[:-1]

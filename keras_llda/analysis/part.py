@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from keras_llda.analysis.keys import content_keys
 from keras_llda.analysis.scores import CALIBRATION_BINS
@@ -65,6 +66,32 @@ class Part:
         raw = self.corpus.raw
         return content_keys(raw.items if raw.has_texts or raw.vectors is None else raw.vectors)
 
+    @cached_property
+    def row_documents(self) -> np.ndarray:
+        """The document of each row, in the frame's order."""
+        raw, documents = self.corpus.raw, np.zeros(len(self.frame), int)
+        documents[raw.rows] = raw.item_documents
+        return documents
+
+    @cached_property
+    def row_topics(self) -> sparse.csr_array:
+        """How much of each row is each topic's, [rows, topics]. It is 0 for a row without any.
+
+        A row of a group has its topic in context, and a text that is split has those of its parts.
+        """
+        raw, found = self.corpus.raw, self.documents
+        shape = len(self.frame), len(set(self.network.topic_names))
+        if found.label_sets is not None:
+            return sparse.csr_array(found.label_sets, dtype=float)[self.row_documents]
+        if self.network.mixes_topics:
+            mixes = self._probabilities(shape[1]) * (found.topics != UNKNOWN)[:, None]
+            return sparse.csr_array(mixes, dtype=float)[self.row_documents]
+        if raw.spans is None and raw.num_documents == shape[0]:
+            return label_sets(raw.rows, found.topics, shape).astype(float)
+        weights = (self.items.topics != UNKNOWN) * (raw.spans is None or self.corpus.weights > 0)
+        counts = sparse.csr_array((1.0 * weights, (raw.rows, self.items.topics.clip(0))), shape)
+        return sparse.csr_array(normalize(counts, "l1"))
+
     def label_sets(self) -> tuple[sparse.csr_array, sparse.csr_array, sparse.csr_array]:
         """Returns the labelled documents' true and predicted labels, and their probabilities."""
         shape = self.targets.shape
@@ -72,11 +99,13 @@ class Part:
         if self.documents.label_sets is not None:
             documents, labels = self.documents.label_sets.nonzero()
             found = label_sets(documents, labels, shape)
+        known = np.flatnonzero(self.corpus.labels != UNKNOWN)
+        return self.targets[known], found[known], self._probabilities(shape[1])[known]
+
+    def _probabilities(self, width: int) -> sparse.csr_array:
         topics, values = self._arrays["document/likely"], self._arrays["document/likelihoods"]
         starts = np.arange(len(topics) + 1) * topics.shape[1]
-        probabilities = sparse.csr_array((values.ravel(), topics.ravel(), starts), shape)
-        known = np.flatnonzero(self.corpus.labels != UNKNOWN)
-        return self.targets[known], found[known], probabilities[known]
+        return sparse.csr_array((values.ravel(), topics.ravel(), starts), (len(topics), width))
 
     def _marks(self, topics: np.ndarray) -> sparse.csr_array:
         return label_sets(np.arange(len(topics)), topics, self.targets.shape)
@@ -87,7 +116,7 @@ def _outputs(model: LogisticLDA, beliefs: Beliefs, evidence: Evidence, with_item
     probabilities = outputs.pop("document/probabilities")
     # Sets are scored on probabilities above the lowest bin. If they sum to 1, only so many can be.
     count = probabilities.shape[-1]
-    count = count if model.has_label_sets else min(count, CALIBRATION_BINS)
+    count = count if model.has_label_sets or model.mixes_topics else min(count, CALIBRATION_BINS)
     outputs["document/likelihoods"], outputs["document/likely"] = tf.math.top_k(
         probabilities, count
     )
