@@ -1,42 +1,37 @@
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
-CHROMIUM_FLAGS = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-]
+from tests.browsers import BROWSERS, Tab
+from tests.inspection.reports import grouped, vectors, words  # noqa: F401
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if (chromium := shutil.which("chromium")) is None:
-        pytest.skip("There is no chromium on PATH.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+@pytest.fixture(scope="session")
+def open_browser(tmp_path_factory):
+    """Returns a function that gives a browser's tab. Each is started once."""
+    tabs = {}
+
+    def open_browser(name, dark):
+        if (name, dark) not in tabs:
+            tabs[name, dark] = Tab(name, tmp_path_factory.mktemp("downloads"), dark)
+        return tabs[name, dark]
+
+    yield open_browser
+    for tab in tabs.values():
+        tab.driver.quit()
 
 
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a report, and fails the test on any complaint in the console or any request."""
-    tab, problems, path = browser.new_page(), [], tmp_path / "report.html"
-    tab.on("console", lambda message: problems.append(message.text))
-    tab.on("pageerror", lambda error: problems.append(error.message))
-    tab.on("request", lambda sent: sent.url == path.as_uri() or problems.append(sent.url))
-    # A busy machine is no failure.
-    tab.set_default_timeout(120_000)
-    expect.set_options(timeout=60_000)
+@pytest.fixture(params=[BROWSERS[0], pytest.param(BROWSERS[1], marks=pytest.mark.slow)])
+def visit(request, open_browser, tmp_path):
+    """Opens a report in each browser, and fails the test on any complaint in the console."""
+    tabs = []
 
-    def visit(report, width=1280):
+    def visit(report, width=1280, dark=False):
+        tabs.append(open_browser(request.param, dark))
+        path = tmp_path / f"report-{len(tabs)}.html"
         report.save(path)
-        tab.set_viewport_size({"width": width, "height": 900})
-        tab.goto(path.as_uri())
-        return tab
+        return tabs[-1].open(path, width)
 
     yield visit
-    tab.close()
+    problems = [problem for tab in tabs for problem in tab.problems]
+    for tab in tabs:
+        tab.problems.clear()
     assert problems == []

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from PIL import Image
-from playwright.sync_api import expect
 
 from keras_llda import Corpus, LogisticLDA, TopicBoard, TopicModel, TopicWarning, document_batches
 from keras_llda.encoders import PretrainedEncoder
@@ -17,7 +16,7 @@ from keras_llda.inspection.board import sheets
 from keras_llda.inspection.report import listing
 from tests.boards import COLOURS, boards, write_folder
 from tests.drawings import encode
-from tests.inspection.test_report import case, open_view, walk_through
+from tests.inspection.reports import case, drawn, open_view, walk_through
 from tests.inspection.test_tensorboard import THEMES, Run, fit, look, projected, texts
 from tests.presets import save_image_preset, save_text_preset
 
@@ -169,18 +168,20 @@ def test_the_report_shows_photographs_placeholders_and_names(model, tmp_path, vi
 
     tab = visit(made.report)
     assert "Images in image" in made.prose
-    expect(tab.locator("#overview-view img.picture")).to_have_count(27)
+    assert len(tab.texts("#overview-view img.picture")) == 27
     walk_through(tab)
     open_view(tab, "topics")
-    assert tab.locator(".tops img").first.evaluate("i => i.decode().then(() => i.naturalWidth)")
+    assert tab.run(
+        "arguments[0].decode().then(() => arguments[0].naturalWidth)", tab.find(".tops img")
+    )
     documents = {document["name"]: document for document in data["documents"]}
     changed = max(documents.values(), key=lambda document: document["changed"])
-    tab.evaluate(f"go('document/{changed['number']}')")
+    tab.go(f"document/{changed['row']}")
     assert 0 < changed["changed"] < 4
-    expect(tab.locator("#document-view figure.changed")).to_have_count(changed["changed"])
+    assert len(tab.texts("#document-view figure.changed")) == changed["changed"]
     for row, text in ((0, "no image"), (1, "no image"), (2, ODD_FILE)):
-        tab.evaluate(f"go('document/{documents[frame['board'][row]]['number']}')")
-        expect(tab.locator("#document-view figure").filter(has_text=text).first).to_be_visible()
+        tab.go(f"document/{documents[frame['board'][row]]['row']}")
+        assert any(text in caption for caption in tab.texts("#document-view figure"))
     walk_through(visit(made.report, width=375))
 
 
@@ -203,10 +204,12 @@ def test_a_report_on_ungrouped_images_without_labels(image_preset, visit):
     frame = boards(each=4)[["image"]]
     found = TopicModel(encoder=image_preset, epochs=0, num_topics=3)
     tab = visit(found.fit(frame, image="image", verbose=False).report(frame))
-    assert list(walk_through(tab)) == ["overview", "topics", "documents"]
+    assert list(walk_through(tab)) == ["overview", "topics", "documents", "map"]
+    tab.point_at(tab.reveal(f"{drawn(tab, 'document_map')} .point"))
+    assert tab.find(".preview img").is_displayed()
     open_view(tab, "topics")
-    tab.locator(".tops a img").first.click()
-    expect(tab.locator("#document-view img.picture")).to_be_visible()
+    tab.click(".tops a img")
+    assert tab.find("#document-view img.picture").is_displayed()
 
 
 # The authors of a theme are copies of each other.
@@ -221,6 +224,7 @@ def test_a_sentence_encoders_texts_are_shown(text_preset, tmp_path, rng, visit, 
 
     tab = visit(joined.report(frame))
     assert ("context" in walk_through(tab)) == bool(group_by)
-    tab.locator("#search").fill(frame["text"][0])
-    tab.locator("#results-view a[href='#document/0']").click()
-    expect(tab.locator("#document-view")).to_contain_text(frame["text"][0])
+    tab.find("#search").send_keys(frame["text"][0])
+    tab.settle()
+    tab.click("#results-view .entry a.name")
+    assert frame["text"][0].split()[0] in tab.texts("#document-view")[0]

@@ -93,6 +93,8 @@ class Parts:
         html = make_report(self.reader, self.topics, self, date)._page
         body = html[html.index("<body>") : html.index("<script")]
         data = json.loads(re.search('type="application/json">(.*?)</script>', html)[1])
+        # t-SNE magnifies the last digits of probabilities, which depend on the batches.
+        data["plots"]["document_map"] = data["plots"]["document_map"]["data"][0]["customdata"]
         return " ".join(re.sub("<[^>]*>", " ", body).split()), data
 
 

@@ -37,7 +37,7 @@ class Report:
     def _repr_html_(self) -> str:
         # Without allow-same-origin, the page and the notebook cannot reach into each other.
         return (
-            '<iframe title="Topic report" sandbox="allow-scripts" '
+            '<iframe title="Topic report" sandbox="allow-scripts allow-downloads" '
             'style="width: 100%; height: 820px; border: 1px solid #dde1e7" '
             f'srcdoc="{html.escape(self._page)}"></iframe>'
         )

@@ -14,10 +14,11 @@ from keras_llda.tables.names import find_column
 
 Record = dict[str, Any]  # a JSON object, with probabilities in percent
 
-_RUNNERS_UP = 3
+_RUNNERS_UP, _LEAST_PROBABILITY = 3, 1e-30
 _LEAST_SHOWN, _MOST_MIXED = 0.02, 12  # of a document's proportions
 # A table of fewer documents than this shows more of each.
 _FEW_DOCUMENTS = 1000
+_OPENING_ITEMS = 10
 
 
 class Limits(NamedTuple):
@@ -31,15 +32,21 @@ class Excerpt(NamedTuple):
     """As much of a document as the largest limits show."""
 
     beliefs: Record
+    profile: np.ndarray  # the logarithm of each topic's probability, or of its share in a mix
     group: object  # its id
     first_row: int
-    label: int
+    label: int  # of several, the one that the confusions count
     labels: list[int]
     size: int
     changed: int
     items: np.ndarray  # all its words, or an even sample of its other items
     text: str  # the start of an ungrouped text
     characters: int
+
+    @property
+    def opening(self) -> str:
+        """The start of its text, or of its items' texts."""
+        return self.text or " ".join(self.items["cell"][:_OPENING_ITEMS])
 
 
 def shrinking_limits(results: Results) -> Iterator[Limits]:
@@ -59,7 +66,7 @@ def excerpts(results: Results, part: Part, documents: np.ndarray, first: int) ->
     found = predict(part.network, corpus.subset(documents), distribution=True, proportions=True)
     groups, first_rows = _origins(results, part, documents)
     has_texts, kept = results.columns.text is not None, {}
-    columns = _item_columns(results, part)
+    columns, profiles = _item_columns(results, part), _profiles(results, found)
     for place, document in enumerate(documents.tolist()):
         own = np.arange(*corpus.offsets[document : document + 2])
         shown = own if results.kind == "words" else evenly(own, limits.items)
@@ -70,9 +77,10 @@ def excerpts(results: Results, part: Part, documents: np.ndarray, first: int) ->
         labels = part.targets.indices[slice(*part.targets.indptr[document : document + 2])]
         kept[first + document] = Excerpt(
             beliefs=_beliefs(results, found, place),
+            profile=profiles[place],
             group=groups[place],
             first_row=int(first_rows[place]),
-            label=int(corpus.labels[document]),
+            label=int(part.labels[document]),
             labels=labels.tolist(),
             size=len(own),
             changed=int(changed[own].sum()),
@@ -83,14 +91,15 @@ def excerpts(results: Results, part: Part, documents: np.ndarray, first: int) ->
     return kept
 
 
-def lone_items(results: Results, part: Part, first: int) -> np.ndarray:
-    """Returns the items that may be listed whether or not their document is."""
+def lone_items(results: Results, part: Part, first: int, rng: np.random.Generator) -> np.ndarray:
+    """Returns the items that may be listed whether or not their document is, with random keys."""
     has_any = results.kind == "groups" or results.has_images
     items = np.arange(len(part.corpus.rows) if has_any else 0)
     documents = part.corpus.item_documents[items]
     groups, first_rows = _origins(results, part, documents)
+    keys = rng.random(len(items), np.float32)
     origins = {"document": first + documents, "group": groups, "first_row": first_rows}
-    return _items(results, part, _item_columns(results, part), items, **origins)
+    return _items(results, part, _item_columns(results, part), items, key=keys, **origins)
 
 
 def _origins(results: Results, part: Part, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -140,6 +149,13 @@ def as_table(**columns: np.ndarray) -> np.ndarray:
     for name, column in columns.items():
         table[name] = column
     return table
+
+
+def _profiles(results: Results, found: Predictions) -> np.ndarray:
+    is_mix = results.network.mixes_topics or results.columns.split is not None
+    shares = found.proportions if is_mix else found.probabilities
+    assert shares is not None
+    return np.log(shares + _LEAST_PROBABILITY).astype(np.float16)
 
 
 def _beliefs(results: Results, found: Predictions, place: int) -> Record:

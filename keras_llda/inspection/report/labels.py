@@ -6,9 +6,10 @@ from scipy import sparse
 
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inspection.report import figures
+from keras_llda.inspection.report.addresses import list_address
 from keras_llda.inspection.report.figures import figure, rows_layout, ticks
 from keras_llda.inspection.report.results import Results, commonest_pairs, largest
-from keras_llda.inspection.report.topics import Topic
+from keras_llda.inspection.report.topics import Topic, short_name
 
 MOST_CLASSES = {"accuracy": 500, "confusion": 50}
 SMALLEST_BIN = 5
@@ -24,6 +25,7 @@ class Level:
 
     def __init__(self, results: Results, name: str) -> None:
         self.results, self.title = results, _TITLES[name]
+        self.unit = "documents" if name == "document" else "items"
         self._has_sets = name == "document" and results.scores_sets
         self._curve, pairs = results.levels[name].curve, results.levels[name].pairs
         (self.labels, self.topics), self.counts = pairs.columns, pairs.counts
@@ -52,6 +54,11 @@ class Level:
         kept = self.answered & ~self.right if self.results.labels_are_topics else self.answered
         return commonest_pairs(self.labels, self.topics, self.counts * kept, _CONFUSIONS)
 
+    def address(self, label: int, topic: Topic | None = None) -> str:
+        """Of the list of those with a label, and with a topic too if one is given."""
+        filters = {} if topic is None else {"topic": topic.tag}
+        return list_address(self.unit, **filters, label=short_name(self.results.classes[label]))
+
     def doubts(self, labels: np.ndarray, topics: np.ndarray) -> np.ndarray:
         """How wrong each label looks beside its topic, from 0 to 1, if the model is sure."""
         is_pair = (labels != UNKNOWN) & (topics != UNKNOWN)
@@ -76,13 +83,12 @@ class Level:
 
 def label_figures(levels: dict[str, Level], topics: list[Topic]) -> dict[str, go.Figure]:
     first = next(iter(levels.values()))
-    captions = [topic.caption for topic in topics]
     classes = [str(name) for name in first.results.classes]
     if not first.results.labels_are_topics:
-        return {"confusion": _confusion(first, classes, captions)}
-    classes[: len(topics)] = captions
+        return {"confusion": _confusion(first, classes, topics)}
+    classes[: len(topics)] = [topic.caption for topic in topics]
     return {
-        "confusion": _confusion(first, classes, captions),
+        "confusion": _confusion(first, classes, topics),
         "accuracy": _accuracy(levels, classes),
         "calibration": _calibration(levels),
     }
@@ -102,6 +108,7 @@ def _accuracy(levels: dict[str, Level], class_names: list[str]) -> go.Figure:
             x=rates[key][classes].tolist(),
             y=names,
             text=[f"{size:,}" for size in sizes[key][classes]],
+            customdata=[level.address(number) for number in classes],
             mode="markers",
             hovertemplate="%{y}<br>%{x:.1%} of %{text}",
             **_series(key, level),
@@ -139,7 +146,7 @@ def _calibration(levels: dict[str, Level]) -> go.Figure:
     )
 
 
-def _confusion(level: Level, class_names: list[str], topic_names: list[str]) -> go.Figure:
+def _confusion(level: Level, class_names: list[str], described: list[Topic]) -> go.Figure:
     most = MOST_CLASSES["confusion"]
     sizes = np.bincount(level.labels, level.counts)
     classes = np.sort(largest(sizes, most))
@@ -148,29 +155,34 @@ def _confusion(level: Level, class_names: list[str], topic_names: list[str]) -> 
     counts = level.table()[classes].toarray()
     topics = largest(counts.sum(axis=0), most)
     if level.results.labels_are_topics:
-        own = classes[classes < len(topic_names)]
+        own = classes[classes < len(described)]
         others = topics[~np.isin(topics, own)][: most - len(own)]
         topics = np.concatenate([own, np.sort(others)])
     else:
         # Each topic stands under its commonest label, so that agreement shows as a diagonal.
         topics = topics[np.argsort(counts.argmax(axis=0)[topics], kind="stable")]
     names = ticks(class_names[number] for number in classes)
+    addresses = [
+        [level.address(label, described[topic]) if row[topic] else None for topic in topics]
+        for label, row in zip(classes, counts, strict=True)
+    ]
     cells = go.Heatmap(
-        x=ticks(topic_names[topic] for topic in topics),
+        x=ticks(described[topic].caption for topic in topics),
         y=names,
         z=(counts[:, topics] / sizes[classes, None]).round(4).tolist(),
         text=counts[:, topics].tolist(),
+        customdata=addresses,
         texttemplate="%{text:,}" if max(len(classes), len(topics)) <= 10 else None,
         zmin=0,
         zmax=1,
         colorscale=figures.SHADES,
-        colorbar={**figures.COLOUR_BAR, "tickformat": ".0%", "len": 0.6},
+        colorbar={**figures.COLOUR_BAR, "tickformat": ".0%"},
         xgap=1,
         ygap=1,
         hovertemplate="Label: %{y}<br>Topic: %{x}<br>%{text:,} (%{z:.1%})<extra></extra>",
     )
-    axis = {"type": "category", "dtick": 1, "tickangle": -55, "showgrid": False}
-    return figure([cells], xaxis=axis, **rows_layout(names, margins=160))
+    axis = {"type": "category", "dtick": 1, "tickangle": -90, "side": "top", "showgrid": False}
+    return figure([cells], xaxis=axis, **rows_layout(names, margins=190))
 
 
 def _series(key: str, level: Level) -> dict[str, object]:

@@ -14,6 +14,8 @@ from keras_llda.inspection.report.records import Recorder
 from keras_llda.inspection.report.shortlist import Shortlist
 
 MOST_PICTURES = 2000
+# Without thumbnails. More would open more slowly.
+_MOST_BYTES = 3_500_000
 # Typical examples and suspect labels may take this share of the bytes. A sample takes the rest.
 _CHOSEN_SHARE = 0.65
 _BATCH = 250
@@ -45,10 +47,10 @@ def _bytes(value: object) -> int:
     return len(to_json(value).encode(errors="replace"))
 
 
-def choose_listing(shortlist: Shortlist, room: int) -> Listing:
+def choose_listing(shortlist: Shortlist) -> Listing:
     results, numbers, items = shortlist.results, shortlist.documents["number"], shortlist.items
-    typical = [numbers[best].tolist() for best in shortlist.typical_documents()]
-    typical_items = [items[best] for best in shortlist.typical_items()]
+    typical = [numbers[best].tolist() for best in shortlist.example_documents()]
+    typical_items = [items[best] for best in shortlist.example_items()]
     suspect_documents = numbers[shortlist.suspects("document", shortlist.documents)].tolist()
     suspect_items = items[shortlist.suspects("item", items)]
     chosen = list(dict.fromkeys(itertools.chain(*typical, suspect_documents)))
@@ -66,9 +68,9 @@ def choose_listing(shortlist: Shortlist, room: int) -> Listing:
             [recorder.lone_item(item, limits) for item in suspect_items],
         )
         pictured = set(listing.rows() if has_too_many else ())
-        if _bytes(listing) <= share * room and len(pictured) <= share * MOST_PICTURES:
+        if _bytes(listing) <= share * _MOST_BYTES and len(pictured) <= share * MOST_PICTURES:
             break
-    room -= _bytes(listing)
+    room = _MOST_BYTES - _bytes(listing)
     for start in range(0, len(others), _BATCH):
         for record in recorder.documents(others[start : start + _BATCH], limits):
             room -= _bytes(record) + 1

@@ -10,83 +10,85 @@ from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
 from keras_llda.common.version import __version__
-from keras_llda.inspection.report import labels
-from keras_llda.inspection.report.listing import Listing, choose_listing, embed_pictures, to_json
-from keras_llda.inspection.report.overview import overview_figures
+from keras_llda.inspection.report.addresses import list_address, topic_address
+from keras_llda.inspection.report.figures import DARK
+from keras_llda.inspection.report.listing import choose_listing, embed_pictures, to_json
+from keras_llda.inspection.report.search import function_words_of
+from keras_llda.inspection.report.sections import sections
 from keras_llda.inspection.report.similarity import SAMPLED_ITEMS
 from keras_llda.inspection.report.survey import Survey
-from keras_llda.inspection.report.timeline import time_figures
 from keras_llda.inspection.report.topics import describe_topics, largest_first, short_name
 
-_MOST_BYTES = 9_500_000  # without thumbnails
-# More would fit beside Plotly, and open more slowly.
-_MOST_LISTED_BYTES = 3_500_000
-_SCRIPTS = ("elements", "plots", "documents", "pictures", "topics", "search", "main")
+_ASSETS = resources.files(__package__) / "assets"
 
 
 def render(survey: Survey) -> tuple[str, dict[str, Figure]]:
     """Returns the page, and the figures that these results allow."""
-    results, shortlist, similarity, coherences, timeline = survey
-    topics = describe_topics(results, similarity, coherences)
-    plots = overview_figures(topics, similarity)
-    if levels := {name: labels.Level(results, name) for name in results.levels}:
-        plots |= labels.label_figures(levels, topics)
-    suspects = {name: level.num_suspects for name, level in levels.items() if name != "item_alone"}
-    if timeline:
-        plots |= time_figures(timeline, [topic.caption for topic in topics])
-
-    template = _environment().get_template("page.html")
-    variables = {
-        "results": results,
-        "topics": topics,
-        "order": largest_first(topics),
-        "plots": plots,
-        "context": None if results.kind == "rows" else results.context_effect(),
-        "levels": levels,
-        "suspects": suspects,
-        "timeline": timeline,
-        "unanswered": results.num_documents - int(results.topic_documents.sum()),
-        "sampled_items": SAMPLED_ITEMS,
-        "smallest_bin": labels.SMALLEST_BIN,
-        "most_classes": labels.MOST_CLASSES,
-        "version": __version__,
-        "style": _asset("page.css"),
-        "scripts": [get_plotlyjs(), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)],
-    }
+    results, shortlist = survey.results, survey.shortlist
+    topics = describe_topics(results, survey.similarity, survey.coherences)
+    order, listing = largest_first(topics), choose_listing(shortlist)
+    tabs = list(sections(survey, topics, listing))
+    plots = {name: figure for tab in tabs for name, figure in tab.plots.items()}
     script_data = {
         "kind": results.kind,
         "telling": results.telling_percent,
         "group_by": short_name(results.columns.group_by or ""),
         "split": results.columns.split,
         "total": results.num_documents,
+        "total_items": results.num_items,
         "topics": [topic._asdict() for topic in topics],
-        "order": variables["order"],
+        "order": order,
         "plots": {name: json.loads(figure.to_json()) for name, figure in plots.items()},
+        "dark": DARK,
+        "function_words": function_words_of(results, listing),
+        "pictures": embed_pictures(shortlist, listing) if results.has_images else None,
+        **listing._asdict(),
     }
+    variables = {
+        "sections": tabs,
+        "results": results,
+        "topics": topics,
+        "order": order,
+        "listing": listing,
+        "plots": plots,
+        "sampled_items": SAMPLED_ITEMS,
+        "version": __version__,
+        "data": to_json(script_data),
+        "style": _joined("styles", first="page.css", last="print.css"),
+        "plotly": get_plotlyjs(),
+        "scripts": [_minisearch(), _joined("scripts", first="elements.js", last="main.js")],
+    }
+    for tab in tabs:
+        variables |= tab.variables
+    page = _environment().get_template("page.html").render(variables)
+    return page.encode(errors="replace").decode(), plots
 
-    def fill(listing: Listing, pictures: dict[int, str | None] | None = None) -> bytes:
-        data = to_json({**script_data, **listing._asdict(), "pictures": pictures})
-        return template.render(variables, listing=listing, data=data).encode(errors="replace")
 
-    empty_page = fill(Listing([], [], [], [], []))
-    room = min(_MOST_BYTES - len(empty_page), _MOST_LISTED_BYTES)
-    listing = choose_listing(shortlist, room)
-    pictures = embed_pictures(shortlist, listing) if results.has_images else None
-    return fill(listing, pictures).decode(), plots
+def _asset(path: str) -> str:
+    return _ASSETS.joinpath(path).read_text(encoding="utf-8")
 
 
-def _asset(name: str) -> str:
-    return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
+def _joined(folder: str, first: str, last: str) -> str:
+    """All files of a folder. The order of the others must not matter."""
+    others = sorted({file.name for file in (_ASSETS / folder).iterdir()} - {first, last})
+    return "\n".join(_asset(f"{folder}/{name}") for name in (first, *others, last))
+
+
+def _minisearch() -> str:
+    """Its licence asks to be in every copy."""
+    licence, code = (_asset(f"vendor/minisearch/{name}") for name in ("LICENSE.txt", "index.js"))
+    return f"/* MiniSearch\n{licence}*/\n{code}"
 
 
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset),
+        loader=jinja2.FunctionLoader(lambda name: _asset(f"templates/{name}")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals.update(topic_address=topic_address, list_address=list_address)
     environment.filters.update(
         number="{:,}".format,
         percent="{:.1%}".format,

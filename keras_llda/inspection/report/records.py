@@ -49,7 +49,8 @@ class Recorder:
 
     def _document(self, kept: Excerpt) -> Record:
         name = _name(kept.group, kept.first_row)
-        record = {"name": name, "label": self._label(kept.label), **kept.beliefs}
+        record = {"name": name, "row": kept.first_row + 1, "label": self._label(kept.label)}
+        record |= kept.beliefs
         if self.results.kind == "groups":
             record["changed"] = kept.changed
         if self.results.labels.has_lists and kept.labels:
@@ -83,6 +84,11 @@ class Recorder:
             "spans": spans,
             "words": [_beliefs(items[known[word]]) for word in places],
         }
+
+
+def text_of(record: Record) -> str:
+    """A document's text, or those of its items. Images have their files' names."""
+    return record.get("text") or " · ".join(item[1] for item in record.get("items", ()) if item[1])
 
 
 def _name(group: object, first_row: int) -> str:

@@ -8,13 +8,16 @@ import pandas as pd
 from keras_llda.analysis.part import Part
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inspection.examples import CANDIDATES, top_examples
-from keras_llda.inspection.report.excerpts import Excerpt, as_table, excerpts, lone_items
+from keras_llda.inspection.report.excerpts import Excerpt, as_table, evenly, excerpts, lone_items
 from keras_llda.inspection.report.labels import Level
 from keras_llda.inspection.report.results import Results, largest
+from keras_llda.inspection.report.variety import varied
 
-_MOST_DOCUMENTS = 5000
+_MOST_DOCUMENTS, _MOST_PAIRS = 5000, 1500
 # Examples: at most so many of each topic, and so many in all.
 _TYPICAL, _SUSPECTS, _SUSPECTS_KEPT = (6, 1200), 100, 10_000
+# The surest texts of a large table are all alike, so chance may lower a candidate by this much.
+_CHANCE = 0.2
 # Thumbnails are large, so fewer documents are chosen, and each can show more of its images.
 _TOP_IMAGES, _TYPICAL_OF_IMAGES, _SUSPECTS_OF_IMAGES = (9, 600), (4, 90), 24
 # The sample ends at more items than a page has room for. A large group shows only some of its own.
@@ -33,20 +36,24 @@ class Shortlist:
     def __init__(self, results: Results) -> None:
         self.results = results
         self.excerpts: dict[int, Excerpt] = {}  # by the document's number
-        self._rng = np.random.default_rng(0)
+        self._rng, self._item_rng = np.random.default_rng(0), np.random.default_rng(1)
+        self._has_texts = results.columns.text is not None
         self._most_suspects = _SUSPECTS_OF_IMAGES if results.has_images else _SUSPECTS
 
     def add(self, part: Part) -> None:
         """Call it after `results.add`."""
         results, first = self.results, self.results.num_documents - part.corpus.num_documents
-        documents, items = self._candidates(part, first), lone_items(results, part, first)
+        documents = self._candidates(part, first)
+        items = lone_items(results, part, first, self._item_rng)
         self.documents = np.concatenate([self.documents, documents]) if first else documents
         self.items = np.concatenate([self.items, items]) if first else items
 
         suspects = self._possible_suspects("document", self.documents)
-        self.documents = _only(self.documents, *self.typical_documents(), suspects, self._sample())
+        kept = *self._typical_documents(), suspects, self._sample(), self._one_of_each_pair()
+        self.documents = _only(self.documents, *kept)
         suspects = self._possible_suspects("item", self.items)
-        self.items = _only(self.items, *self.typical_items(with_repeats=True), suspects)
+        candidates = self._typical_items(CANDIDATES * self._items_per_topic())
+        self.items = _only(self.items, *candidates, suspects)
 
         numbers = self.documents["number"]
         self.excerpts = {n: self.excerpts[n] for n in numbers[numbers < first].tolist()}
@@ -70,8 +77,19 @@ class Shortlist:
 
     def others(self, chosen: list[int]) -> list[int]:
         """Returns the numbers of random documents, to list beside those chosen."""
-        shuffled = self.documents["number"][self._sample()]
-        return shuffled[~np.isin(shuffled, chosen)][: _MOST_DOCUMENTS - len(chosen)].tolist()
+        # In turns, as the page may run out of room at any point.
+        turns = itertools.chain(*itertools.zip_longest(self._sample(), self._one_of_each_pair()))
+        numbers = pd.unique(self.documents["number"][[at for at in turns if at is not None]])
+        return numbers[~np.isin(numbers, chosen)][: _MOST_DOCUMENTS - len(chosen)].tolist()
+
+    def shuffled(self) -> list[int]:
+        """Returns the numbers of all documents kept, with a fair sample of the table first."""
+        return self.documents["number"][np.argsort(self.documents["key"])].tolist()
+
+    def _one_of_each_pair(self) -> np.ndarray:
+        """For each label and topic that meet, so that a cell of the confusions has an example."""
+        pairs = pd.DataFrame(self.documents[["label", "topic", "key"]]).sort_values("key")
+        return pairs.drop_duplicates(["label", "topic"]).index.to_numpy()[:_MOST_PAIRS]
 
     def _sample(self) -> np.ndarray:
         """The documents with the lowest random keys."""
@@ -82,7 +100,30 @@ class Shortlist:
         most = _SAMPLED_IMAGES if self.results.has_images else _SAMPLED_ITEMS
         return lowest[np.cumsum(sizes) - sizes < most]
 
-    def typical_documents(self) -> list[list[int]]:
+    def example_documents(self) -> list[list[int]]:
+        """Texts are varied ones from the more typical half of those kept."""
+        if not self._has_texts:
+            return self._typical_documents()
+        documents, count, examples = self.documents, self._per_topic(*_TYPICAL), []
+        ranked = top_examples(
+            documents["topic"], documents["typicality"], self.results.num_topics, len(documents)
+        )
+        for own in ranked:
+            upper_half = np.array(own[: max(len(own) // 2, count)], int)
+            candidates = evenly(upper_half, CANDIDATES * count)
+            texts = [self.excerpts[number].opening for number in documents["number"][candidates]]
+            examples.append(candidates[varied(texts, count)].tolist())
+        return examples
+
+    def example_items(self) -> list[list[int]]:
+        """Texts are varied, and no image comes twice."""
+        count, cells = self._items_per_topic(), self.items["cell"]
+        if not self._has_texts:
+            return self._typical_items(count, cells if self.results.has_images else None)
+        candidates = self._typical_items(CANDIDATES * count)
+        return [[own[at] for at in varied(cells[own].tolist(), count)] for own in candidates]
+
+    def _typical_documents(self) -> list[list[int]]:
         quota, documents = _TYPICAL, self.documents
         if self.results.has_images:
             quota = _TYPICAL_OF_IMAGES if self.results.kind == "groups" else _TOP_IMAGES
@@ -91,17 +132,17 @@ class Shortlist:
             documents["topic"], documents["typicality"], self.results.num_topics, count
         )
 
-    def typical_items(self, with_repeats: bool = False) -> list[list[int]]:
+    def _typical_items(self, count: int, cells: np.ndarray | None = None) -> list[list[int]]:
         """A typical item needs no context to show its topic."""
         results, items = self.results, self.items
         if results.kind != "groups" and not results.has_images:
             return []
         topics = np.where(items["changed"], UNKNOWN, items["alone"])
-        count = self._per_topic(*(_TOP_IMAGES if results.has_images else _TYPICAL))
-        cells = items["cell"] if results.columns.vector is None else None
-        if with_repeats:
-            count, cells = CANDIDATES * count, None
-        return top_examples(topics, items["confidence_alone"], results.num_topics, count, cells)
+        scores = items["confidence_alone"] * (1 - self._has_texts * _CHANCE * items["key"])
+        return top_examples(topics, scores, results.num_topics, count, cells)
+
+    def _items_per_topic(self) -> int:
+        return self._per_topic(*(_TOP_IMAGES if self.results.has_images else _TYPICAL))
 
     def suspects(self, level: str, table: np.ndarray) -> np.ndarray:
         """Those of `documents` or `items` whose label looks wrong."""

@@ -1,21 +1,11 @@
-"""The page Over time: each topic's rows in each period."""
+"""Counts each topic's rows in each period."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import plotly.graph_objects as go
 
 from keras_llda.analysis.scores import Tally
-from keras_llda.inspection.report.figures import (
-    COLOUR_BAR,
-    COLOURS,
-    SHADES,
-    SYMBOLS,
-    figure,
-    rows_layout,
-    ticks,
-)
 from keras_llda.tables.dates import DateReader, Precision
 
 _FEWEST_PERIODS, _MOST_PERIODS = 12, 60
@@ -25,8 +15,6 @@ _ENOUGH_ROWS = 50
 _LONGEST_AXIS = 200
 # NumPy counts from Thursday, 1 January 1970.
 _EPOCH_YEAR, _EPOCH_WEEKDAY = 1970, 3
-_LINES_SHOWN = 5
-_TIME_AXIS: dict[str, object] = {"type": "category", "showgrid": False, "nticks": 12}
 
 
 class _Unit(NamedTuple):
@@ -131,76 +119,3 @@ def _choose_unit(moments: np.ndarray, precision: Precision, rows_a_topic: int) -
         return len(periods) > _LONGEST_AXIS, abs(np.log(len(periods) / wanted)), np.ptp(periods)
 
     return min((unit for unit in _UNITS if unit.precision >= precision), key=misfit)
-
-
-def time_figures(timeline: Timeline, topic_names: list[str]) -> dict[str, go.Figure]:
-    return {
-        "shares_over_time": _shares(timeline, topic_names),
-        "peaks_over_time": _peaks(timeline, topic_names),
-        "rows_over_time": _rows(timeline),
-    }
-
-
-def _shares(timeline: Timeline, topic_names: list[str]) -> go.Figure:
-    """A line a topic, the largest first. Only a few show until the legend is clicked."""
-    order = np.argsort(-timeline.counts.sum(axis=1), kind="stable")
-    names = ticks(topic_names[topic] for topic in order)
-    values = timeline.shares[:, timeline.span]
-    traces = [
-        go.Scatter(
-            name=names[rank],
-            meta=int(topic),
-            x=timeline.periods[timeline.span],
-            y=values[topic].round(4).tolist(),
-            mode="lines+markers",
-            line={"color": COLOURS[rank % len(COLOURS)], "width": 2},
-            marker={"symbol": SYMBOLS[rank % len(SYMBOLS)], "size": 7},
-            visible=True if rank < _LINES_SHOWN else "legendonly",
-        )
-        for rank, topic in enumerate(order)
-    ]
-    return figure(
-        traces,
-        height=420,
-        showlegend=True,
-        legend={"orientation": "v", "x": 1.02, "yanchor": "top"},
-        hovermode="x unified",
-        xaxis=_TIME_AXIS,
-        yaxis={"tickformat": ".1~%", "hoverformat": ".1%", "rangemode": "tozero"},
-    )
-
-
-def _peaks(timeline: Timeline, topic_names: list[str]) -> go.Figure:
-    """Each topic's share beside its own average, so that a small topic's rise shows too."""
-    counts, totals = timeline.counts, timeline.counts.sum(axis=1)
-    topics = np.flatnonzero(totals)
-    shares = timeline.shares[topics, timeline.span]
-    centres = counts[topics] @ np.arange(counts.shape[1]) / totals[topics]
-    order = np.argsort(centres, kind="stable")
-    names = ticks(topic_names[topic] for topic in topics[order])
-    lifts = shares * totals.sum() / totals[topics, None]
-    scale = {"tickvals": (0, 1, 2, 3), "ticktext": ("0", "1×", "2×", "≥ 3×")}
-    cells = go.Heatmap(
-        x=timeline.periods[timeline.span],
-        y=names,
-        z=lifts[order].round(2).tolist(),
-        text=counts[topics[order], timeline.span].tolist(),
-        zmin=0,
-        zmax=3,
-        colorscale=[SHADES[0], (1 / 3, "#cfdcf2"), SHADES[-1]],
-        colorbar={**COLOUR_BAR, **scale, "lenmode": "pixels", "len": 130, "y": 1, "yanchor": "top"},
-        ygap=1,
-        hoverongaps=False,
-        hovertemplate="%{y}<br>%{x}: %{text:,} rows, %{z:.1f}× its usual share<extra></extra>",
-    )
-    return figure([cells], xaxis=_TIME_AXIS | {"side": "top"}, **rows_layout(names, margins=80))
-
-
-def _rows(timeline: Timeline) -> go.Figure:
-    bars = go.Bar(
-        x=timeline.periods,
-        y=timeline.counts.sum(axis=0).tolist(),
-        marker={"color": "#9db6e0"},
-        hovertemplate="%{x}: %{y:,} rows<extra></extra>",
-    )
-    return figure([bars], height=180, xaxis=_TIME_AXIS)

@@ -2,6 +2,7 @@
 
 import colorsys
 import itertools
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,13 @@ from keras_llda.tables.labels import Name
 
 _WORDS, _NEIGHBOURS = 20, 5
 _NAME_LENGTH, _WORD_LENGTH = 80, 30
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _GOLDEN_TURN = 0.381966
 
 
 class Topic(NamedTuple):
-    tag: str  # a number shown beside the colour, as 40 colours cannot be told apart
+    tag: str  # its number, in its address and beside its colour
+    name: str  # as in `predicted_topic`
     title: str
     colour: str
     words: list[str]
@@ -36,7 +39,7 @@ def describe_topics(
 ) -> list[Topic]:
     """A coherence is NaN for a topic without a pair to compare."""
     table = results.topic_table
-    names = table.merged_names
+    names, titles = table.merged_names, table.titles
     words = [
         [excerpt(word, _WORD_LENGTH) for word in record["words"]]
         for record in table.records(_WORDS)
@@ -46,7 +49,8 @@ def describe_topics(
     return [
         Topic(
             tag=tag,
-            title=_title(names[topic], tag, words[topic]),
+            name=short_name(names[topic]),
+            title=short_name(titles[topic]),
             colour=_colour(topic),
             words=words[topic],
             documents=int(results.topic_documents[topic]),
@@ -68,7 +72,7 @@ def short_name(name: Name) -> str:
 
 
 def _tags(table: TopicTable) -> list[str]:
-    """A topic whose name is, or was, a small number keeps it. The others take unused numbers."""
+    """A topic whose name is, or was, a number keeps it. The others take unused numbers."""
     now = [str(name) for name in table.names]
     before = [str(name) for name in table.first_names]
     used = {*now, *before}
@@ -77,15 +81,9 @@ def _tags(table: TopicTable) -> list[str]:
     for name in map(str, table.merged_names):
         first = before[now.index(name)]
         own = [name] if first in now else [name, first]
-        numbers = [tag for tag in own if tag.isdecimal() and len(tag) <= 3]
+        numbers = [tag for tag in own if _NUMBER.fullmatch(tag)]
         tags.append(numbers[0] if numbers else next(free))
     return tags
-
-
-def _title(name: Name, tag: str, words: list[str]) -> str:
-    if str(name) != tag:
-        return short_name(name)
-    return " ".join(words[:3]) or f"Topic {tag}"
 
 
 def _colour(topic: int) -> str:

@@ -3,6 +3,8 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const NO_TOPIC = -1;
+// What fills each element that has `data-draw`, whenever its view opens: (route, element) => children.
+const drawers = {};
 
 /** `element("a.chip", {href}, ...children)`. Attributes and children that are empty are skipped. */
 function element(selector, attributes, ...children) {
@@ -13,8 +15,12 @@ function element(selector, attributes, ...children) {
     if (typeof value === "function") node.addEventListener(name, value);
     else if (value) node.setAttribute(name, value);
   }
-  node.append(...children.flat(Infinity).filter(Boolean));
+  fill(node, children);
   return node;
+}
+
+function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter(Boolean));
 }
 
 const number = (count) => count.toLocaleString("en-US");
@@ -27,12 +33,26 @@ function card(title, hint, ...children) {
   return element("section.card", {}, heading, children);
 }
 
-function chip(topic) {
+/** Gives the browser's tab this title while `node` is shown. */
+function titled(title, node) {
+  node.dataset.title = title;
+  return node;
+}
+
+function missing(noun, ...explanation) {
+  return titled(`No such ${noun}`, card(`No such ${noun}`, explanation));
+}
+
+/** A topic's colour as the ground of text. `strength` is in percent. */
+const tint = (topic, strength) =>
+  `background: color-mix(in srgb, ${data.topics[topic].colour} calc(${strength}% * var(--tint)), var(--card))`;
+
+function chip(topic, attributes = {}) {
   if (topic === NO_TOPIC) return muted("no evidence");
   const { tag, title, colour } = data.topics[topic];
   return element(
     "a.chip",
-    { href: `#topics/${topic}`, title },
+    { href: `#${topicAddress(topic)}`, title, ...attributes },
     element("b", { style: `background: ${colour}` }, tag),
     element("bdi", {}, title),
   );
@@ -54,35 +74,3 @@ function labelChip(label) {
 }
 
 const captioned = (caption, content) => element("span.belief", {}, muted(caption), content);
-
-/** Draws `entries` into `holder` a page at a time. */
-function paged(entries, draw, { size = 25, holder = element("div", {}), frame = holder } = {}) {
-  if (!entries.length) return element("p.muted", {}, "There are none.");
-  const more = element("button.more", { click: showMore });
-  function showMore() {
-    const shown = holder.children.length;
-    holder.append(...entries.slice(shown, shown + size).map((entry) => draw(entry)));
-    more.textContent = `Show more (${number(entries.length - holder.children.length)} left)`;
-    more.hidden = holder.children.length === entries.length;
-  }
-  showMore();
-  return element("div", {}, frame, more);
-}
-
-function topicSelect(onChange, first = []) {
-  const options = [...first, ...data.order.map((topic) => [topic, topicName(topic)])];
-  return element(
-    "select",
-    { "aria-label": "Topic", change: (event) => onChange(event.target.value) },
-    options.map(([value, text]) => new Option(text, value)),
-  );
-}
-
-/** A menu of topics, above what `draw(keeps)` makes of the choice. */
-function byTopic(draw, extras = []) {
-  const holder = element("div", {}, draw(() => true));
-  const choose = (value) =>
-    holder.replaceChildren(draw((topic) => value === "all" || topic === Number(value)));
-  const select = topicSelect(choose, [["all", "All topics"], ...extras]);
-  return [element("div.controls", {}, select), holder];
-}

@@ -10,7 +10,7 @@ function picture({ row, text }) {
 
 /** A picture that opens its document, if that is listed. */
 function linkedPicture(item, document = item.document) {
-  return documents.has(document) ? element("a", { href: `#document/${document}` }, picture(item)) : picture(item);
+  return documents.has(document) ? element("a", { href: `#${documentAddress(document)}` }, picture(item)) : picture(item);
 }
 
 const markedIf = (changed, selector) => (changed ? `${selector}.changed` : selector);
@@ -52,8 +52,11 @@ function captionedPictures(items, size = 24) {
   return paged(items, draw, { size: 6 * Math.ceil(size / 6), holder: element("div.gallery.captioned", {}) });
 }
 
-function fillOverviewStrips() {
-  for (const cell of document.querySelectorAll("[data-top-images]")) {
-    cell.append(strip(data.typical_items[cell.dataset.topImages].map(readLoneItem)));
-  }
+/** Plotly's labels cannot hold an image, so the map shows the images of a point at its edge. */
+function previewPictures(node, address) {
+  node.querySelector(".preview")?.remove();
+  const entry = hasPictures && data.documents.find(({ number }) => documentAddress(number) === address);
+  if (entry) node.append(element("div.preview", {}, strip(itemsOf(entry))));
 }
+
+drawers.top_images = (route, cell) => strip(data.typical_items[cell.dataset.topic].map(readLoneItem));
