@@ -165,17 +165,15 @@ def test_topics_are_ranked_by_the_change_in_their_share(grouped):
 
 
 def test_examples_are_not_near_copies(grouped):
-    copies = [f"bread cheese bread cheese bread cheese{'!' * marks}" for marks in range(12)]
-    others = ["soup butter", "onion pepper", "butter onion", "pepper soup", "soup onion"]
-    vague = [f"bread {word}" for word in ("orbit", "whale", "tide")] * 6
-    texts = [*copies, *others, *vague]
+    copies = [f"bread cheese soup butter{'!' * marks}" for marks in range(8)]
+    others = ["onion pepper soup", "butter onion pepper", "pepper cheese onion", "onion bread soup"]
+    texts = [*copies, *others, *WORDS["food"] * 2]
     data = case(grouped.model, pd.DataFrame({"text": texts, "author": range(len(texts))})).data
     food = [topic["title"] for topic in data["topics"]].index("food")
     items = [entry["item"][1] for entry in data["typical_items"][food]]
     documents = [texts[number] for number in data["typical_documents"][food]]
     for examples in (items, documents):
-        assert examples[0] in copies
-        assert len(set(examples) & set(copies)) <= 3
+        assert set(examples[:4]) & set(copies) == {examples[0]}
 
 
 def test_each_confusion_of_a_sampled_table_has_a_listed_document(grouped, monkeypatch):

@@ -57,6 +57,7 @@ def test_plotly_waits_until_a_plot_is_in_sight(grouped, visit):
     assert tab.run("typeof Plotly") == "undefined"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [390, 1280])
 def test_the_map_names_every_topic_and_a_tap_opens_the_top_of_its_page(many, visit, width):
     tab = visit(many.report, width)
@@ -108,6 +109,7 @@ def test_a_cell_of_the_confusions_lists_its_documents(grouped, visit):
     eventually(lambda: tab.texts("#documents-view a.name"), ["a0"])
 
 
+@pytest.mark.slow
 def test_an_axis_stays_while_its_rows_scroll(many, visit):
     tab = visit(many.report)
     tab.go("labels")
@@ -119,6 +121,7 @@ def test_an_axis_stays_while_its_rows_scroll(many, visit):
     assert tab.each(f"{plot} .axis", BOX) == before
 
 
+@pytest.mark.slow
 def test_the_dark_theme_takes_in_the_plots_but_not_what_is_saved(grouped, visit):
     for dark in (False, True):
         tab = visit(grouped.report, dark=dark)
@@ -128,6 +131,7 @@ def test_the_dark_theme_takes_in_the_plots_but_not_what_is_saved(grouped, visit)
         assert brightness(saved(tab, "map", "PNG")) == 1
 
 
+@pytest.mark.slow
 def test_a_notebook_shows_the_page_in_a_frame_of_its_own_where_plots_can_be_saved(vectors, visit):
     tab = visit(Report(f"<!doctype html><h1>Notebook</h1>{vectors.report._repr_html_()}", {}))
     assert tab.run("document.querySelector('iframe').contentDocument") is None
@@ -165,6 +169,7 @@ def test_print_has_every_plot_whole_and_light(many, visit):
     for at in (0, 2, 4):
         assert all(caption in text[starts[at] : starts[at + 1]] for caption in captions)
     assert "Probabilitythatthemodelgave" in text
+    assert "Madewithkeras-llda" in text  # the last line
     eventually(lambda: tab.texts(".paper"), [])
 
     tab.run("dispatchEvent(new Event('beforeprint'))")

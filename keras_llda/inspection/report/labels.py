@@ -110,6 +110,7 @@ def _accuracy(levels: dict[str, Level], class_names: list[str]) -> go.Figure:
             text=[f"{size:,}" for size in sizes[key][classes]],
             customdata=[level.address(number) for number in classes],
             mode="markers",
+            cliponaxis=False,
             hovertemplate="%{y}<br>%{x:.1%} of %{text}",
             **_series(key, level),
         )

@@ -8,7 +8,7 @@ import pandas as pd
 from keras_llda.analysis.part import Part
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inspection.examples import CANDIDATES, top_examples
-from keras_llda.inspection.report.excerpts import Excerpt, as_table, evenly, excerpts, lone_items
+from keras_llda.inspection.report.excerpts import Excerpt, as_table, excerpts, lone_items
 from keras_llda.inspection.report.labels import Level
 from keras_llda.inspection.report.results import Results, largest
 from keras_llda.inspection.report.variety import varied
@@ -49,8 +49,8 @@ class Shortlist:
         self.items = np.concatenate([self.items, items]) if first else items
 
         suspects = self._possible_suspects("document", self.documents)
-        kept = *self._typical_documents(), suspects, self._sample(), self._one_of_each_pair()
-        self.documents = _only(self.documents, *kept)
+        random = self._sample(), self._one_of_each_pair()
+        self.documents = _only(self.documents, *self._typical_documents(), suspects, *random)
         suspects = self._possible_suspects("item", self.items)
         candidates = self._typical_items(CANDIDATES * self._items_per_topic())
         self.items = _only(self.items, *candidates, suspects)
@@ -101,27 +101,20 @@ class Shortlist:
         return lowest[np.cumsum(sizes) - sizes < most]
 
     def example_documents(self) -> list[list[int]]:
-        """Texts are varied ones from the more typical half of those kept."""
         if not self._has_texts:
             return self._typical_documents()
-        documents, count, examples = self.documents, self._per_topic(*_TYPICAL), []
+        documents, count = self.documents, self._per_topic(*_TYPICAL)
         ranked = top_examples(
             documents["topic"], documents["typicality"], self.results.num_topics, len(documents)
         )
-        for own in ranked:
-            upper_half = np.array(own[: max(len(own) // 2, count)], int)
-            candidates = evenly(upper_half, CANDIDATES * count)
-            texts = [self.excerpts[number].opening for number in documents["number"][candidates]]
-            examples.append(candidates[varied(texts, count)].tolist())
-        return examples
+        texts = [self.excerpts[number].opening for number in documents["number"].tolist()]
+        return [varied(own, texts, count) for own in ranked]
 
     def example_items(self) -> list[list[int]]:
-        """Texts are varied, and no image comes twice."""
         count, cells = self._items_per_topic(), self.items["cell"]
         if not self._has_texts:
             return self._typical_items(count, cells if self.results.has_images else None)
-        candidates = self._typical_items(CANDIDATES * count)
-        return [[own[at] for at in varied(cells[own].tolist(), count)] for own in candidates]
+        return [varied(own, cells, count) for own in self._typical_items(CANDIDATES * count)]
 
     def _typical_documents(self) -> list[list[int]]:
         quota, documents = _TYPICAL, self.documents

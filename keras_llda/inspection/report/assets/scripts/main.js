@@ -27,10 +27,7 @@ function rememberPlace() {
 }
 
 function drawParts(view, route) {
-  for (const node of view.querySelectorAll("[data-draw]")) {
-    forgetPlots(node);
-    fill(node, drawers[node.dataset.draw](route, node));
-  }
+  for (const node of view.querySelectorAll("[data-draw]")) fill(node, drawers[node.dataset.draw](route, node));
 }
 
 function showHeader(view, route) {

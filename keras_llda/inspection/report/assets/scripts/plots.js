@@ -72,7 +72,3 @@ function pinAxes(node, drawing) {
   if (node.closest(".wide")) node.append(pinned("left", ".yaxislayer-above", { width: area.getAttribute("x") }));
   node.append(pinned("above", ".xaxislayer-above, .legend", { height: area.getAttribute("y") }));
 }
-
-function forgetPlots(root) {
-  for (const drawing of root.querySelectorAll(".js-plotly-plot")) Plotly.purge(drawing);
-}

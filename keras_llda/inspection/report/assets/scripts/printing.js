@@ -1,7 +1,7 @@
 // Prints the whole report, or just the topic, document or list that is open. Every plot is drawn for paper.
 
 // In pixels, within the margins of both A4 and Letter.
-const SHEET = { width: 680, height: 900, rowHeight: 15 };
+const SHEET = { width: 680, height: 850, rowHeight: 13 };
 
 /** A figure with a row for each name is cut into pieces that fit a sheet, each with its axes. */
 function sheetsOf(node) {
@@ -10,13 +10,12 @@ function sheetsOf(node) {
   const rows = yaxis.categoryarray?.length;
   if (!rows) return [draft()];
   const { margins } = meta;
-  const count = Math.ceil((rows * SHEET.rowHeight) / (SHEET.height - margins));
-  const each = Math.ceil(rows / count);
-  return Array.from({ length: count }, (_, sheet) => {
+  const each = Math.floor((SHEET.height - margins) / SHEET.rowHeight);
+  return Array.from({ length: Math.ceil(rows / each) }, (_, sheet) => {
     const figure = draft();
     const [first, end] = [sheet * each, Math.min((sheet + 1) * each, rows)];
     figure.layout.yaxis.range = [end - 0.5, first - 0.5];
-    figure.layout.height = Math.max((end - first) * SHEET.rowHeight, 110) + margins;
+    figure.layout.height = Math.max((end - first) * SHEET.rowHeight, 40) + margins;
     figure.layout.font.size = 10;
     if (figure.layout.xaxis.dtick) figure.layout.xaxis.tickfont = { size: 8 };
     return figure;
@@ -49,13 +48,20 @@ function drawForPaper() {
 
 function clearPaper() {
   for (const view of document.querySelectorAll(".printing")) view.classList.remove("printing");
-  for (const sheet of document.querySelectorAll(".paper")) {
-    Plotly.purge(sheet);
-    sheet.remove();
-  }
+  for (const sheet of document.querySelectorAll(".paper")) sheet.remove();
 }
 
-addEventListener("beforeprint", drawForPaper);
-addEventListener("afterprint", clearPaper);
-// Some browsers, and their previews, only change the medium.
-matchMedia("print").addEventListener("change", ({ matches }) => (matches ? drawForPaper() : clearPaper()));
+let isPrinting = false;
+addEventListener("beforeprint", () => {
+  isPrinting = true;
+  drawForPaper();
+});
+addEventListener("afterprint", () => {
+  isPrinting = false;
+  clearPaper();
+});
+// A preview may only change the medium. Chromium also changes it back and forth as it counts the sheets.
+matchMedia("print").addEventListener("change", ({ matches }) => {
+  if (matches) drawForPaper();
+  else if (!isPrinting) clearPaper();
+});

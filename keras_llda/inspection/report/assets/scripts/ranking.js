@@ -1,8 +1,8 @@
 // Ranks the topics and the listed documents for a query. MiniSearch scores them by BM25.
 
 const SHORTEST_PREFIX = 3;
-// A topic is found too if it has this share of the best documents.
-const [BEST_DOCUMENTS, LEAST_SHARE] = [20, 0.2];
+// A topic is found too if it has this share of the best documents, each weighed by 1 / its rank.
+const [BEST_DOCUMENTS, LEAST_SHARE] = [20, 0.15];
 let indexes;
 
 function indexOf(entries, boost) {
@@ -19,9 +19,11 @@ function searchIndexes() {
   const documentFields = (entry) => ({ id: entry.number, name: entry.name, text: textOf(entry), label: labelNames(entry).join(" ") });
   return (indexes ??= {
     topics: indexOf(data.topics.map(topicFields), { title: 3, name: 1, words: 1 }),
-    documents: indexOf(data.documents.map(documentFields), { text: 1, name: 1, label: 0.2 }),
+    documents: indexOf(data.documents.map(documentFields), { text: 1, name: 1, label: 1 }),
   });
 }
+
+const betterFirst = (a, b) => b.covered - a.covered || b.whole - a.whole || b.score - a.score;
 
 /** Those with more of the needed terms come first, and then those with more of them as whole words. */
 function matchesIn(index, { terms, needed }, options = {}) {
@@ -31,23 +33,34 @@ function matchesIn(index, { terms, needed }, options = {}) {
     .search(terms.join(" "), { prefix, ...options })
     .map((result) => ({ ...result, covered: shareIn(result.queryTerms), whole: shareIn(result.terms) }))
     .filter(({ covered }) => covered)
-    .sort((a, b) => b.covered - a.covered || b.whole - a.whole || b.score - a.score);
+    .sort(betterFirst);
 }
 
-/** A topic's name counts most, and then its words and its share of the best documents. */
+/** A label that holds the whole query finds its documents too, after those whose own text does. */
+function rankDocuments(query, options) {
+  const [own, labelled] = [["text", "name"], ["label"]].map((fields) => matchesIn(searchIndexes().documents, query, { ...options, fields }));
+  const matches = new Map(own.map((match) => [match.id, match]));
+  for (const match of labelled) {
+    if (match.covered === 1 && matches.get(match.id)?.covered !== 1) matches.set(match.id, { ...match, whole: -1 });
+  }
+  return [...matches.values()].sort(betterFirst);
+}
+
+/** A topic whose name is the query comes first. Its name, its words and its share of the best documents rank the rest. */
 function rankTopics(query, documentMatches, options) {
   const index = searchIndexes().topics;
   const byId = (matches) => new Map(matches.map((match) => [match.id, match]));
   const [own, named] = [options, { ...options, fields: ["title"] }].map((given) => byId(matchesIn(index, query, given)));
-  const isWhole = documentMatches[0]?.covered === 1;
-  const best = documentMatches.filter(({ covered }) => covered === 1 || !isWhole).slice(0, BEST_DOCUMENTS);
+  const best = documentMatches.filter(({ covered }) => covered === documentMatches[0].covered).slice(0, BEST_DOCUMENTS);
+  const weightOf = (counts) => best.reduce((sum, match, rank) => sum + counts(match) / (rank + 1), 0);
   const ranked = data.order.map((id) => {
     const { covered = 0, whole = 0, terms = [] } = own.get(id) ?? {};
-    const share = best.filter((match) => documents.get(match.id).topic === id).length / Math.max(best.length, 1);
+    const share = weightOf((match) => documents.get(match.id).topic === id) / (weightOf(() => true) || 1);
+    const { tag, title } = data.topics[id];
+    const isMeant = [tag, title].some((name) => `${readQuery(name).needed}` === `${query.needed}`);
     const inName = named.get(id)?.whole ?? 0;
-    // Of the names that hold the whole query, the one that holds nothing else is meant.
-    const isMeant = inName === 1 && [data.topics[id].title, data.topics[id].tag].some((name) => readQuery(name).needed.length === query.needed.length);
-    return { id, terms, isFound: covered > 0.5 || share >= LEAST_SHARE, score: 3 * isMeant + inName + whole + covered + 2 * share };
+    const score = 3 * isMeant + inName + whole + covered + 2 * share;
+    return { id, terms, score, isFound: covered > 0.5 || share >= LEAST_SHARE };
   });
   return ranked.filter(({ isFound }) => isFound).sort((a, b) => b.score - a.score);
 }
@@ -56,7 +69,7 @@ function rankTopics(query, documentMatches, options) {
 function search(text) {
   const query = readQuery(text);
   const find = (options) => {
-    const found = matchesIn(searchIndexes().documents, query, options);
+    const found = rankDocuments(query, options);
     return { query, documents: found, topics: rankTopics(query, found, options) };
   };
   const exact = find({});
