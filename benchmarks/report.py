@@ -21,6 +21,7 @@ from keras_llda import TopicModel
 KINDS = ("groups", "words", "vectors")
 TRAINING_ROWS, GROUP_SIZE, TOPIC_WORDS = 20_000, 10, 200
 CHROMIUM_FLAGS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-gpu",
@@ -30,6 +31,8 @@ CHROMIUM_FLAGS = [
 # The moment at which both plots of the first screen are drawn.
 DRAWN = "document.querySelectorAll('[data-drawn]').length >= 2 && performance.now()"
 PAINTED = "performance.getEntriesByName('first-contentful-paint')[0].startTime"
+# From here on, the other pages and search respond.
+READY = "performance.getEntriesByType('navigation')[0].domContentLoadedEventEnd"
 
 
 def generate(kind: str, items: int, topics: int) -> pd.DataFrame:
@@ -66,7 +69,7 @@ def write_report(kind: str, items: int, topics: int, path: Path) -> float:
 
 
 def time_opening(path: Path, repeats: int) -> np.ndarray:
-    """Returns the median seconds to the first text, to the plots, and of the page's own thread."""
+    """Returns the median seconds to text, working links and plots, and of the page's own thread."""
     results = []
     with sync_playwright() as playwright:
         chromium = shutil.which("chromium")
@@ -79,7 +82,8 @@ def time_opening(path: Path, repeats: int) -> np.ndarray:
             drawn = tab.wait_for_function(DRAWN).json_value()
             metrics = session.send("Performance.getMetrics")["metrics"]
             busy = next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
-            results.append((tab.evaluate(PAINTED) / 1000, drawn / 1000, busy))
+            moments = np.array([tab.evaluate(PAINTED), tab.evaluate(READY), drawn]) / 1000
+            results.append((*moments, busy))
             tab.close()
     return np.median(results, axis=0)
 
@@ -96,11 +100,11 @@ def main() -> None:
         for kind in arguments.kinds:
             path = Path(arguments.keep or scratch, f"{kind}-{arguments.topics}.html").absolute()
             seconds = write_report(kind, arguments.items, arguments.topics, path)
-            text, plots, busy = time_opening(path, arguments.repeats)
+            text, links, plots, busy = time_opening(path, arguments.repeats)
             print(
                 f"{kind}: {path.stat().st_size / 1e6:.1f} MB, made in {seconds:.0f} s; text after "
-                f"{text:.2f} s, plots after {plots:.2f} s ({busy:.2f} s of processor time, "
-                f"load average {os.getloadavg()[0]:.1f})",
+                f"{text:.2f} s, links after {links:.2f} s, plots after {plots:.2f} s "
+                f"({busy:.2f} s of processor time, load average {os.getloadavg()[0]:.1f})",
                 flush=True,
             )
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")

@@ -9,7 +9,7 @@ from selenium.webdriver.common.by import By
 
 BROWSERS = ("chromium", "firefox")
 # A busy machine is no failure.
-PATIENCE = 12
+PATIENCE = 60
 CHROMIUM_FLAGS = [
     "--headless",
     "--no-sandbox",  # which root cannot have

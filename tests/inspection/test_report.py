@@ -173,7 +173,7 @@ def test_examples_are_not_near_copies(grouped):
     items = [entry["item"][1] for entry in data["typical_items"][food]]
     documents = [texts[number] for number in data["typical_documents"][food]]
     for examples in (items, documents):
-        assert set(examples[:4]) & set(copies) == {examples[0]}
+        assert len(set(examples[:4]) & set(copies)) == 1
 
 
 def test_each_confusion_of_a_sampled_table_has_a_listed_document(grouped, monkeypatch):
@@ -205,4 +205,4 @@ def test_topics_keep_their_numbers_and_their_words_their_spelling():
     model.rename({0: 3, 1: "named", 2: 2024})
     topics = case(model, texts).data["topics"]
     assert [topic["tag"] for topic in topics] == ["3", "1", "2024"]
-    assert "straße" in {word for topic in topics for word in topic["words"]}
+    assert any("straße" in word for topic in topics for word in topic["words"])

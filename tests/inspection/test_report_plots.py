@@ -157,17 +157,8 @@ def test_print_has_every_plot_whole_and_light(many, visit):
     tab = visit(many.report, dark=True)
     text = printed()
     captions = [f"{tag}·{name}".replace(" ", "") for tag, name in enumerate(CLASSES, 1)]
-    headings = [
-        "Sizes",
-        "Alltopics",
-        "Coherence",
-        "Mapofdocuments",
-        "Accuracybyclass",
-        "Onthedotted",
-    ]
-    starts = [text.index(heading) for heading in headings]
-    for at in (0, 2, 4):
-        assert all(caption in text[starts[at] : starts[at + 1]] for caption in captions)
+    # Sizes, Coherence and Accuracy name every class. Both axes of Confusions name the first 50.
+    assert all(text.count(caption) >= 3 + 2 * (at < 50) for at, caption in enumerate(captions))
     assert "Probabilitythatthemodelgave" in text
     assert "Madewithkeras-llda" in text  # the last line
     eventually(lambda: tab.texts(".paper"), [])

@@ -51,7 +51,8 @@ def messages(words):
 
 
 def results(tab, query, selector):
-    tab.run("searchBox.value = arguments[0], searchBox.dispatchEvent(new Event('input'))", query)
+    paste = "Object.assign(arguments[0], {value: arguments[1]}).dispatchEvent(new Event('input'))"
+    tab.run(paste, tab.find("#search"), query)
     eventually(lambda: tab.driver.title, f"Search: {query} – Topic report")
     return tab.texts(f"#results-view {selector}")
 
