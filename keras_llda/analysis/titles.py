@@ -177,10 +177,10 @@ def _further(words: list[str], parts: list[_Part]) -> Iterator[_Part]:
 
 
 def _are_akin(word: str, other: str) -> bool:
-    """Whether two words differ only in their endings, as "verify" and "verification" do."""
+    """Whether two words differ only in their affixes, as "verify" and "verification" do."""
     shorter = min(len(word), len(other))
-    root = min(shorter, max(4, shorter - 2))
-    return word[:root] == other[:root]
+    root = min(shorter, max(3, shorter - 2))
+    return word[:root] == other[:root] or (shorter > 3 and (word in other or other in word))
 
 
 def _fits(name: list[_Part], spare: int = 0) -> bool:

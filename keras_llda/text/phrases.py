@@ -39,6 +39,7 @@ _OPENERS, _PARTICLES = ("how",), ("up", "out", "off", "down")
 # A word that stands for punctuation. No phrase holds a number.
 _BREAK = " 0 "
 _OTHER_PUNCTUATION = regex.compile(r"(?![\x00-\x7f’])\p{P}")
+_KOREAN = regex.compile(r"\p{Hangul}")
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -71,7 +72,7 @@ def find_phrases(
     found, sources = _read(sample, table.rules), sources[::step]
     terms = pd.Index(found.terms, dtype=object)
     is_link = terms.isin(_links(table))
-    is_content = terms.isin([word for word in words if not is_unspaced(word)]) & ~is_link
+    is_content = terms.isin(list(filter(_is_whole_word, words))) & ~is_link
     is_first = is_content | (is_link & terms.isin(_OPENERS))
     is_last = is_content | (is_link & terms.isin(_PARTICLES))
     is_barred = ~(is_content | is_link)[found.numbers] | _in_repeated_passage(found)
@@ -89,6 +90,8 @@ def find_phrases(
         runs["sources"] = runs.groupby("hash")["source"].transform("size")
         candidates.append(runs[runs["sources"] >= _FEWEST_SOURCES])
     runs = pd.concat(itertools.starmap(_whole, itertools.pairwise(candidates)))
+    # An opener goes with one word. With more, it begins a question that lacks its end.
+    runs = runs[is_content[found.numbers[runs["start"]]] | (runs["length"] == 2)]
     runs = runs.sort_values(["sources", "hash"], ascending=False)[:_MOST_PHRASES]
 
     phrases, folded = {}, dict[int, str]()
@@ -150,9 +153,14 @@ def _read(texts: Texts, rules: WordRules) -> _Words:
     return _Words(terms.to_numpy(zero_copy_only=False), numbers, rows)
 
 
+def _is_whole_word(term: str) -> bool:
+    """In Korean and the scripts without spaces, neighbouring terms overlap."""
+    return term.isascii() or not (is_unspaced(term) or _KOREAN.match(term))
+
+
 def _links(table: TermCounts) -> set[str]:
     """The function words, and what an apostrophe leaves of them."""
-    links = {word for word in table.terms[function_words(table)] if not is_unspaced(word)}
+    links = set(filter(_is_whole_word, table.terms[function_words(table)]))
     links |= word_list("en", VERSION).union("st") - table.acronyms
     return links - table.rules.stop_words - table.noise
 
