@@ -7,7 +7,7 @@ _ENDINGS = (
     ("s", "", 3),
     ("ies", "y", 2),
     *((f"{end}es", end, 2) for end in ("s", "x", "z", "ch", "sh", "o")),
-    *((f"{end}ves", f"{end}f", 2) for end in ("l", "ea", "oa", "ie", "ar")),
+    *((f"{end}ves", f"{end}f", 1) for end in ("l", "ea", "oa", "ie", "ar")),
     ("ives", "ife", 1),
     ("ses", "sis", 3),
     ("ices", "ex", 3),
