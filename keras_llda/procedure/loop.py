@@ -147,6 +147,11 @@ class Training:
         with self.checkpointer.watching(state, fitter):
             fitter.fit(held_out, epochs, callbacks, position)
 
+    def train_without(self, held_out: np.ndarray, epochs: int) -> None:
+        """After `validate`, trains the encoder anew, with no callback and no checkpoint."""
+        self.start(held_out)
+        self.fitter.fit(held_out, epochs, callbacks=[])
+
     def start(self, held_out: np.ndarray) -> None:
         job, encoder = self.job, self.job.network.encoder
         encoder.set_weights(self._first_weights)
