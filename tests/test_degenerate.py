@@ -44,7 +44,7 @@ def test_one_word_documents_get_their_labels(model):
 
 def test_empty_rows_do_not_raise_the_number_of_topics():
     model = fit(["cat dog", "fish bird"] * 10 + [""] * 200)
-    assert sorted(map(sorted, model.topics()["words"])) == [["bird", "fish"], ["cat", "dog"]]
+    assert sorted(model.topics()["words"]) == [["cat dog"], ["fish bird"]]
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,8 @@ def test_context_helps_items(model):
 def test_documents_come_in_order_of_first_appearance(model):
     shuffled = TEST.sample(frac=1, random_state=0)
     result = model.predict(shuffled)
-    assert list(result) == ["author", "predicted_topic", "predicted_probability", "novelty"]
+    added = ["predicted_topic", "predicted_name", "predicted_probability", "novelty"]
+    assert list(result) == ["author", *added]
     assert result["author"].tolist() == shuffled["author"].unique().tolist()
 
 

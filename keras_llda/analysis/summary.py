@@ -193,10 +193,19 @@ def _which_words(raw: Corpus, words: np.ndarray) -> sparse.csr_array:
     rows = np.flatnonzero(is_word(words))
     table = raw.terms or count_terms(raw.items, known=words[rows], rules=raw.word_rules)
     counts = move_columns(select_terms(table, words[rows]), rows, len(words))
+    found = counts.sign()
     if len(rows := np.flatnonzero(~is_word(words))):
-        counts += move_columns(count_phrases(raw.items, words[rows], table.rules), rows, len(words))
-    counts = sparse.diags_array(raw.weights, format="csr") @ counts
-    return (counts > 0).astype(np.float32)
+        phrases = count_phrases(raw.items, words[rows], table.rules).tocoo()
+        # In a long text, common words meet by chance. So a text counts for the share of the
+        # places of the phrase's rarer end that are in the phrase.
+        known = {word: column for column, word in enumerate(words)}
+        own = ([known[word] for word in phrase.split() if word in known] for phrase in words[rows])
+        ends = np.array([(columns[0], columns[-1]) for columns in own])[phrases.col]
+        if phrases.nnz:
+            places = np.minimum(*(counts[phrases.row, end] for end in ends.T))
+            phrases.data = phrases.data / np.maximum(places, phrases.data) * (places > 0)
+        found += move_columns(phrases.tocsr(), rows, len(words))
+    return sparse.diags_array(raw.weights > 0, format="csr", dtype=np.float32) @ found
 
 
 def _chunks(corpus: Corpus, num_topics: int) -> Iterator[tuple[np.ndarray, Corpus]]:

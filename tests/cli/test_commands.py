@@ -51,7 +51,8 @@ def test_predict_writes_the_format_named(run):
     run("predict model test.parquet --output documents.jsonl")
     run("predict model test.parquet --output items.tsv --level items --distribution")
     documents, items = pd.read_json("documents.jsonl", lines=True), pd.read_table("items.tsv")
-    assert list(documents) == ["author", "predicted_topic", "predicted_probability", "novelty"]
+    added = ["predicted_topic", "predicted_name", "predicted_probability", "novelty"]
+    assert list(documents) == ["author", *added]
     assert len(documents) == 90
     assert (items["predicted_topic"] == items["item_label"]).mean() > 0.9
     assert_allclose(items.filter(like="probability_").sum(axis=1), 1, atol=1e-5)
@@ -89,7 +90,9 @@ def test_a_missing_flag_is_one_line(capsys):
 
 def test_topics_as_json(run):
     topics = json.loads(run("topics model --top 3 --json").out)
-    assert [list(topic) for topic in topics] == [["topic", "share", "words", "examples"]] * 3
+    assert [list(topic) for topic in topics] == [
+        ["topic", "name", "share", "words", "examples"]
+    ] * 3
     assert [word[2:] for word in topics[1]["words"]] == ["cars"] * 3
 
 

@@ -46,7 +46,8 @@ def test_a_model_folder(stored, kind):
     model = keras_llda.load(stored / kind)
     assert_same_answers(model, stored, kind)
     expected = json.loads((stored / f"{kind}.topics.json").read_text(encoding="utf-8"))
-    topics = model.topics().astype({"topic": str}).to_dict("records")
+    assert model.topics()["name"].is_unique
+    topics = model.topics().astype({"topic": str})[list(expected[0])].to_dict("records")
     assert topics == [topic | {"share": pytest.approx(topic["share"])} for topic in expected]
 
 

@@ -273,7 +273,10 @@ def test_the_signatures_are_as_documented(load):
     mask = {"mask": ("bool", [None, None])}
     outputs = {
         "document_topic": ("string", [None]),
+        "document_name": ("string", [None]),
         "document_probabilities": ("float32", [None, 3]),
+        "item_name": ("string", [None, None]),
+        "topic_titles": ("string", [None, 3]),
         "item_topic": ("string", [None, None]),
         "item_probabilities": ("float32", [None, None, 3]),
         "topic_names": ("string", [None, 3]),
