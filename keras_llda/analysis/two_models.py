@@ -44,8 +44,9 @@ def compare_models(
 ) -> pd.DataFrame:
     """Returns what `TopicModel.compare` does, given each model's profiles of up to two tables."""
     by_label = matching.label_links(old, new)
-    before = _side(old, new, by_old, by_new[::-1], by_label)
-    after = _side(new, old, by_new[::-1], by_old, by_label.T)
+    forth, back = matching.read_by_words(old, new), matching.read_by_words(new, old)
+    before = _side(old, new, by_old, by_new[::-1], by_label, forth, back)
+    after = _side(new, old, by_new[::-1], by_old, by_label.T, back, forth)
     olds, news = matching.families(
         by_label | _links(before, after, by_label) | _links(after, before, by_label.T).T
     )
@@ -85,11 +86,17 @@ def _side(
     profiles: Sequence[Profile],
     others: Sequence[Profile],
     by_label: np.ndarray,
+    by_words: np.ndarray | None,
+    theirs: np.ndarray | None,
 ) -> _Side:
-    """Each model's profiles begin with that of its own table."""
+    """Each model's profiles begin with that of its own table.
+
+    Args:
+        by_words: How the other model would divide this one's training documents,
+        theirs: and this one the other's.
+    """
     trained = Proportions.of_counts(matching.sizes_of(own), sum(own.sizes))
     shares, is_free = profiles[0].shares if profiles else trained, by_label.sum(axis=1) == 0
-    by_words, theirs = matching.read_by_words(own, other), matching.read_by_words(other, own)
     overlaps = np.zeros(by_label.shape) if by_words is None else by_words
     if profiles:
         pairs = zip(profiles, others[::-1], strict=True)
