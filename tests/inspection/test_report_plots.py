@@ -108,6 +108,13 @@ def test_a_cell_of_the_confusions_lists_its_documents(grouped, visit):
     eventually(lambda: tab.address, "documents?topic=2&label=space")
     eventually(lambda: tab.texts("#documents-view a.name"), ["a0"])
 
+    tab.driver.back()
+    tab.find(".card:has([data-plot=confusion]) .save button", 1).send_keys(Keys.TAB)
+    tab.press(Keys.RIGHT)  # Empty cells are skipped.
+    eventually(lambda: tab.texts("[data-plot=confusion] .hovertext .line")[:1], ["Label: 2 · food"])
+    tab.press(Keys.ENTER)
+    assert tab.address == "documents?topic=2&label=food"
+
 
 @pytest.mark.slow
 def test_an_axis_stays_while_its_rows_scroll(many, visit):

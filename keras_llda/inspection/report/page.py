@@ -70,7 +70,8 @@ def _asset(path: str) -> str:
 
 def _joined(folder: str, first: str, last: str) -> str:
     """All files of a folder. The order of the others must not matter."""
-    others = sorted({file.name for file in (_ASSETS / folder).iterdir()} - {first, last})
+    names = {file.name for file in (_ASSETS / folder).iterdir() if not file.name.startswith(".")}
+    others = sorted(names - {first, last})
     return "\n".join(_asset(f"{folder}/{name}") for name in (first, *others, last))
 
 

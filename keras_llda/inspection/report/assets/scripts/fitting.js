@@ -2,7 +2,7 @@
 
 const NARROW = 560;
 // The room that a topic needs on the map with its name, in pixels.
-const NAMED_TOPIC = { width: 108, height: 66, diameter: 30 };
+const NAMED_TOPIC = { width: 106, height: 66, diameter: 30 };
 const LABEL = { character: 6.4, height: 18 };
 
 /** `look` has a `width`, and may be `dark`, or `still` if nobody can click on the figure. */

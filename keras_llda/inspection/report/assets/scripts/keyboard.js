@@ -19,7 +19,7 @@ function pointsOf(figure) {
   const points = figure.data.flatMap(({ customdata = [], x, y }, curveNumber) =>
     customdata.flatMap((value, at) =>
       Array.isArray(value)
-        ? value.map((address, column) => ({ curveNumber, pointNumber: [at, column], address }))
+        ? value.map((address, column) => ({ curveNumber, xval: column, yval: at, address }))
         : { curveNumber, pointNumber: at, address: value, x: x[at], y: y[at] },
     ),
   );

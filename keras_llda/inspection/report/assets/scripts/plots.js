@@ -60,15 +60,17 @@ async function drawPlot(node) {
 /** Lays copies of the axes over a plot, which stay in sight as it scrolls. */
 function pinAxes(node, drawing) {
   const [svg, area] = [drawing.querySelector(".main-svg"), drawing.querySelector(".nsewdrag")];
-  function pinned(side, layers, size) {
+  function pin(sides, size, layers = []) {
     const copy = svg.cloneNode();
-    copy.setAttribute("class", `axis ${side}`);
-    copy.ariaHidden = "true";
-    copy.append(...[...drawing.querySelectorAll(layers)].map((layer) => layer.cloneNode(true)));
-    for (const [name, value] of Object.entries(size)) copy.setAttribute(name, value);
-    return copy;
+    for (const [name, value] of Object.entries({ class: `axis ${sides}`, "aria-hidden": true, ...size })) copy.setAttribute(name, value);
+    copy.append(...layers.flatMap((layer) => drawing.querySelector(layer)?.cloneNode(true) ?? []));
+    node.append(copy);
   }
+  const [width, height] = [area.getAttribute("x"), area.getAttribute("y")];
   for (const old of node.querySelectorAll(".axis")) old.remove();
-  if (node.closest(".wide")) node.append(pinned("left", ".yaxislayer-above", { width: area.getAttribute("x") }));
-  node.append(pinned("above", ".xaxislayer-above, .legend", { height: area.getAttribute("y") }));
+  pin("above", { height }, [".xaxislayer-above", ".legend"]);
+  if (node.closest(".wide")) {
+    pin("left", { width }, [".yaxislayer-above"]);
+    pin("above left", { width, height });
+  }
 }
