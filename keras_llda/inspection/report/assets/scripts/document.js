@@ -22,7 +22,11 @@ function colouredText(entry, alone) {
     );
   });
   const commonest = [...tally].sort((a, b) => b[1] - a[1]);
-  const legend = element("div.line.key", {}, commonest.map(([topic]) => chip(topic)));
+  const legend = element(
+    "div.line.key",
+    {},
+    commonest.map(([topic]) => chip(topic)),
+  );
   const text = element("div.passage", { dir: "auto" });
   for (const piece of pieces) text.append(piece);
   return [commonest.length && legend, text];
@@ -57,8 +61,17 @@ function mixCard({ mix }) {
       title: `${topicName(topic)}: ${percent}%`,
     }),
   );
-  const legend = element("div.line", {}, mix.map(([topic, percent]) => belief(topic, percent)));
-  return card("Mix of topics", "The share of the document that each topic has.", element("div.mix", {}, segments), legend);
+  const legend = element(
+    "div.line",
+    {},
+    mix.map(([topic, percent]) => belief(topic, percent)),
+  );
+  return card(
+    "Mix of topics",
+    "The share of the document that each topic has.",
+    element("div.mix", {}, segments),
+    legend,
+  );
 }
 
 /** A split text, with each part in its topic's colour. */
@@ -71,7 +84,8 @@ function partsCard(entry) {
   });
   const hint = [
     "The colour is stronger where the model is surer.",
-    isCut(entry) && ` An even sample of ${number(entry.items.length)} of the ${number(entry.size)} ${data.split} is shown.`,
+    isCut(entry) &&
+      ` An even sample of ${number(entry.items.length)} of the ${number(entry.size)} ${data.split} is shown.`,
   ];
   return card("Text", hint, element("div.passage", { dir: "auto" }, parts));
 }
@@ -90,12 +104,19 @@ function rowCard(entry) {
     const [item] = itemsOf(entry);
     return card("Image", element("bdi", {}, item.text), picture(item));
   }
-  return entry.text && card("Text", isCut(entry) && cutNote(entry), element("div.passage", { dir: "auto" }, entry.text));
+  return (
+    entry.text && card("Text", isCut(entry) && cutNote(entry), element("div.passage", { dir: "auto" }, entry.text))
+  );
 }
 
 drawers.document = ({ key }) => {
   const entry = data.documents.find(({ row }) => `${row}` === key);
-  if (!entry) return missing("document", `This report lists none that starts in row ${key}.`, isSample && " It lists only a sample.");
+  if (!entry)
+    return missing(
+      "document",
+      `This report lists none that starts in row ${key}.`,
+      isSample && " It lists only a sample.",
+    );
   const found = topicsOf(entry);
   const judged = ([topic, percent]) => belief(topic, percent, entry.labels?.includes(topic) ? topic : entry.label);
   const others = entry.others.filter(([other]) => !found.some(([topic]) => topic === other));

@@ -35,7 +35,9 @@ drawers.documents = (route) => {
   const inOrder = data.documents.toSorted((a, b) => a.row - b.row);
   const draw = (entries) => paged(entries, (entry) => documentEntry(entry));
   const list = filtered(route, inOrder, { noun: "document", total: data.total, counts: "documents", draw });
-  const items = data.kind === "groups" && element("a", { href: `#${listAddress("items", route.filters)}` }, "List the items instead");
+  const items =
+    data.kind === "groups" &&
+    element("a", { href: `#${listAddress("items", route.filters)}` }, "List the items instead");
   return titled(filteredTitle("Documents", route), card("Documents", ["In the table's order. ", items], list));
 };
 

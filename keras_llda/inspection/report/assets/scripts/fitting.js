@@ -58,7 +58,9 @@ function fitTopicMap({ data: [links, circles, names], layout }) {
   circles.marker.size = circles.marker.size.map((size) => Math.max(scale * size, 20));
   Object.assign(names, { x: circles.x, y: circles.y, marker: { size: 0.8 * NAMED_TOPIC.diameter, opacity: 0 } });
   // Each link is a topic, its nearest, and a gap.
-  const ends = data.topics.flatMap(({ near: [[other, similarity]] }, topic) => (similarity > 0 ? [topic, other, null] : []));
+  const ends = data.topics.flatMap(({ near: [[other, similarity]] }, topic) =>
+    similarity > 0 ? [topic, other, null] : [],
+  );
   for (const axis of ["x", "y"]) {
     links[axis] = ends.map((topic) => circles[axis][topic] ?? null);
     layout[`${axis}axis`].range = [0, 1];

@@ -5,9 +5,17 @@ const [NEIGHBOURS, AROUND] = [12, 34];
 /** A word among its neighbours. */
 function inSentence({ text, pieces, at }) {
   const join = (start, end) =>
-    pieces.slice(Math.max(start, 0), end).map((piece) => piece.text ?? piece).join("").replace(/\s+/g, " ");
-  const before = join(at - NEIGHBOURS, at).slice(-AROUND).replace(/^\S* (?=\S)/, "");
-  const after = join(at + 1, at + NEIGHBOURS + 1).slice(0, AROUND).replace(/(?<=\S) \S*$/, "");
+    pieces
+      .slice(Math.max(start, 0), end)
+      .map((piece) => piece.text ?? piece)
+      .join("")
+      .replace(/\s+/g, " ");
+  const before = join(at - NEIGHBOURS, at)
+    .slice(-AROUND)
+    .replace(/^\S* (?=\S)/, "");
+  const after = join(at + 1, at + NEIGHBOURS + 1)
+    .slice(0, AROUND)
+    .replace(/(?<=\S) \S*$/, "");
   return [muted(`…${before}`), element("b", {}, text), muted(`${after}…`)];
 }
 
@@ -37,7 +45,11 @@ function itemTable(items, size) {
     );
   }
   const first = data.kind === "words" ? "Word" : "Item";
-  const head = element("tr", {}, [first, ...headings].map((text) => element("th", {}, text)));
+  const head = element(
+    "tr",
+    {},
+    [first, ...headings].map((text) => element("th", {}, text)),
+  );
   const holder = element("tbody", {});
   const frame = element(labelled ? "table.items.labelled" : "table.items", {}, element("thead", {}, head), holder);
   return paged(items, row, { size, holder, frame });
@@ -59,13 +71,19 @@ function repeatsLast(words) {
 
 drawers.items = (route) => {
   if (data.kind !== "groups") return drawers.missing(route);
-  const list = filtered(route, listedItems(), { noun: "item", total: data.total_items, counts: "items", draw: itemTable });
+  const list = filtered(route, listedItems(), {
+    noun: "item",
+    total: data.total_items,
+    counts: "items",
+    draw: itemTable,
+  });
   return titled(filteredTitle("Items", route), card("Items", "In the table's order.", list));
 };
 
 drawers.changes = (route, node) => {
   const changes = listedItems().filter((item) => item.changed);
-  const [noun, entries] = data.kind === "words" ? ["word", repeatsLast(changes.sort(clearestFirst))] : ["item", changes];
+  const [noun, entries] =
+    data.kind === "words" ? ["word", repeatsLast(changes.sort(clearestFirst))] : ["item", changes];
   return filtered(route, entries, { noun, total: Number(node.dataset.total), draw: itemTable });
 };
 

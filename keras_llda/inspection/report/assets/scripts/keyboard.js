@@ -38,7 +38,11 @@ function addPlotKeys(node) {
     Plotly.Fx.hover(drawing, [chosen]);
     previewPictures(node, chosen.address);
     // Plotly waits up to 50 ms between labels.
-    if (event.key) setTimeout(() => drawing.querySelector(".hovertext")?.scrollIntoView({ block: "nearest", inline: "nearest" }), 60);
+    if (event.key)
+      setTimeout(
+        () => drawing.querySelector(".hovertext")?.scrollIntoView({ block: "nearest", inline: "nearest" }),
+        60,
+      );
   }
   node.tabIndex = 0;
   node.ariaDescription = "The arrow keys choose a point, and Enter opens it.";

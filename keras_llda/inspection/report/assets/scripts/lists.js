@@ -24,7 +24,11 @@ function paged(entries, draw, { size = 25, holder = element("div", {}), frame = 
 /** `options` are pairs of a value and a text. The id lets a menu keep the focus when it is redrawn. */
 function menu(id, title, options, chosen, onChange) {
   const change = (event) => onChange(event.target.value);
-  const select = element("select", { id, "aria-label": title, change }, options.map(([value, text]) => new Option(text, value)));
+  const select = element(
+    "select",
+    { id, "aria-label": title, change },
+    options.map(([value, text]) => new Option(text, value)),
+  );
   select.value = chosen;
   return select;
 }
@@ -56,13 +60,20 @@ function filterMenus({ view, filters }, entries) {
     {},
     (view === "context" || filters.alone) && filterMenu("alone", "Any topic alone", topicOptions()),
     filterMenu("topic", "All topics", [...topicOptions(), ...unanswered]),
-    labels.length && filterMenu("label", "All labels", labels.map((name) => [name, name])),
+    labels.length &&
+      filterMenu(
+        "label",
+        "All labels",
+        labels.map((name) => [name, name]),
+      ),
   );
 }
 
 function filteredTitle(title, { filters: { topic, label } }) {
   const found = findTopic(topic);
-  return [title, found !== undefined && `in ${topicName(found)}`, label && `labelled ${label}`].filter(Boolean).join(" ");
+  return [title, found !== undefined && `in ${topicName(found)}`, label && `labelled ${label}`]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** How to get what the page has no room for. */

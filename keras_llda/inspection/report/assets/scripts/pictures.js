@@ -10,7 +10,9 @@ function picture({ row, text }) {
 
 /** A picture that opens its document, if that is listed. */
 function linkedPicture(item, document = item.document) {
-  return documents.has(document) ? element("a", { href: `#${documentAddress(document)}` }, picture(item)) : picture(item);
+  return documents.has(document)
+    ? element("a", { href: `#${documentAddress(document)}` }, picture(item))
+    : picture(item);
 }
 
 const markedIf = (changed, selector) => (changed ? `${selector}.changed` : selector);
@@ -18,7 +20,12 @@ const markedIf = (changed, selector) => (changed ? `${selector}.changed` : selec
 /** One line of small pictures. */
 function strip(items, document) {
   const draw = (item) =>
-    element(markedIf(item.changed, "div"), {}, linkedPicture(item, document), item.changed && element("span.flag", {}, "changed"));
+    element(
+      markedIf(item.changed, "div"),
+      {},
+      linkedPicture(item, document),
+      item.changed && element("span.flag", {}, "changed"),
+    );
   return element("div.strip", {}, items.map(draw));
 }
 

@@ -62,7 +62,8 @@ function pinAxes(node, drawing) {
   const [svg, area] = [drawing.querySelector(".main-svg"), drawing.querySelector(".nsewdrag")];
   function pin(sides, size, layers = []) {
     const copy = svg.cloneNode();
-    for (const [name, value] of Object.entries({ class: `axis ${sides}`, "aria-hidden": true, ...size })) copy.setAttribute(name, value);
+    for (const [name, value] of Object.entries({ class: `axis ${sides}`, "aria-hidden": true, ...size }))
+      copy.setAttribute(name, value);
     copy.append(...layers.flatMap((layer) => drawing.querySelector(layer)?.cloneNode(true) ?? []));
     node.append(copy);
   }

@@ -15,8 +15,18 @@ function indexOf(entries, boost) {
 
 /** They are made for the first search, so that the page opens without them. */
 function searchIndexes() {
-  const topicFields = ({ tag, name, title, words }, id) => ({ id, title: `${tag} ${title}`, name, words: words.join(" ") });
-  const documentFields = (entry) => ({ id: entry.number, name: entry.name, text: textOf(entry), label: labelNames(entry).join(" ") });
+  const topicFields = ({ tag, name, title, words }, id) => ({
+    id,
+    title: `${tag} ${title}`,
+    name,
+    words: words.join(" "),
+  });
+  const documentFields = (entry) => ({
+    id: entry.number,
+    name: entry.name,
+    text: textOf(entry),
+    label: labelNames(entry).join(" "),
+  });
   return (indexes ??= {
     topics: indexOf(data.topics.map(topicFields), { title: 3, name: 1, words: 1 }),
     documents: indexOf(data.documents.map(documentFields), { text: 1, name: 1, label: 1 }),
@@ -38,7 +48,9 @@ function matchesIn(index, { terms, needed }, options = {}) {
 
 /** A label that holds the whole query finds its documents too, after those whose own text does. */
 function rankDocuments(query, options) {
-  const [own, labelled] = [["text", "name"], ["label"]].map((fields) => matchesIn(searchIndexes().documents, query, { ...options, fields }));
+  const [own, labelled] = [["text", "name"], ["label"]].map((fields) =>
+    matchesIn(searchIndexes().documents, query, { ...options, fields }),
+  );
   const matches = new Map(own.map((match) => [match.id, match]));
   for (const match of labelled) {
     if (match.covered === 1 && matches.get(match.id)?.covered !== 1) matches.set(match.id, { ...match, whole: -1 });
@@ -50,7 +62,9 @@ function rankDocuments(query, options) {
 function rankTopics(query, documentMatches, options) {
   const index = searchIndexes().topics;
   const byId = (matches) => new Map(matches.map((match) => [match.id, match]));
-  const [own, named] = [options, { ...options, fields: ["title"] }].map((given) => byId(matchesIn(index, query, given)));
+  const [own, named] = [options, { ...options, fields: ["title"] }].map((given) =>
+    byId(matchesIn(index, query, given)),
+  );
   const best = documentMatches.filter(({ covered }) => covered === documentMatches[0].covered).slice(0, BEST_DOCUMENTS);
   const weightOf = (counts) => best.reduce((sum, match, rank) => sum + counts(match) / (rank + 1), 0);
   const ranked = data.order.map((id) => {

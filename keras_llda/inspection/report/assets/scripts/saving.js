@@ -6,7 +6,11 @@ const MOST_PIXELS = 16000; // of a side, which browsers limit
 function saveButtons(node) {
   const button = (format) => {
     const kind = format.toUpperCase();
-    return element("button", { "aria-label": `Save ${node.ariaLabel} as ${kind}`, click: () => savePlot(node, format) }, kind);
+    return element(
+      "button",
+      { "aria-label": `Save ${node.ariaLabel} as ${kind}`, click: () => savePlot(node, format) },
+      kind,
+    );
   };
   return element("div.save", {}, ["png", "svg"].map(button));
 }

@@ -25,7 +25,12 @@ drawers.results = ({ key }) => {
   const { query, topics, documents: found } = search(key);
   const drawTopic = (match) => {
     const words = highlighted(data.topics[match.id].words.join(", "), match, query);
-    return element("div.entry", {}, element("div.line", {}, chip(match.id), listLink(match.id, "document")), element("p", {}, words));
+    return element(
+      "div.entry",
+      {},
+      element("div.line", {}, chip(match.id), listLink(match.id, "document")),
+      element("p", {}, words),
+    );
   };
   const drawDocument = (match) => {
     const entry = documents.get(match.id);
@@ -35,11 +40,15 @@ drawers.results = ({ key }) => {
   const scope = [
     "The best first.",
     data.documents.some(isCut) && " Of a long document, only the part that its page shows is searched.",
-    isSample && [` Only a sample is searched: ${number(documents.size)} of the ${number(data.total)} documents.`, restNote("document")],
+    isSample && [
+      ` Only a sample is searched: ${number(documents.size)} of the ${number(data.total)} documents.`,
+      restNote("document"),
+    ],
   ];
   return [
     titled(`Search: ${key}`, card(counted(topics.length, "topic"), "", paged(topics, drawTopic, { size: 3 }))),
     card(counted(whole.length, "document"), scope, paged(whole, drawDocument)),
-    partial.length && card(`${number(partial.length)} with some of the words`, "", paged(partial, drawDocument, { size: 10 })),
+    partial.length &&
+      card(`${number(partial.length)} with some of the words`, "", paged(partial, drawDocument, { size: 10 })),
   ];
 };

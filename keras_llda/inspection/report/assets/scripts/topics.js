@@ -1,6 +1,9 @@
 // One topic, beside a menu of all.
 
-const answered = Math.max(data.topics.reduce((sum, topic) => sum + topic.documents, 0), 1);
+const answered = Math.max(
+  data.topics.reduce((sum, topic) => sum + topic.documents, 0),
+  1,
+);
 const shareOf = (topic) => `${((100 * data.topics[topic].documents) / answered).toFixed(1)}%`;
 
 function topicMenu(current) {
@@ -49,15 +52,36 @@ drawers.topics = ({ key }) => {
   const near = data.topics[topic].near.map(([other, similarity]) =>
     element("span.belief", {}, chip(other), muted(similarity.toFixed(2))),
   );
-  const trend = { "data-plot": "shares_over_time", "data-topic": `${topic}`, role: "figure", "aria-label": "Share over time" };
+  const trend = {
+    "data-plot": "shares_over_time",
+    "data-topic": `${topic}`,
+    role: "figure",
+    "aria-label": "Share over time",
+  };
   const items = data.typical_items[topic]?.map(readLoneItem);
   const cards = [
     topicSummary(topic),
-    hasPictures && examplesCard("Top images", "Each with its probability alone, and its document.", topic, data.kind === "groups" ? "item" : "document", topImages(items)),
+    hasPictures &&
+      examplesCard(
+        "Top images",
+        "Each with its probability alone, and its document.",
+        topic,
+        data.kind === "groups" ? "item" : "document",
+        topImages(items),
+      ),
     card("Near topics", "By the correlation of their probabilities.", element("div.line", {}, near)),
     data.plots.shares_over_time && card("Share over time", "", element("div", trend)),
-    items && !hasPictures && examplesCard("Typical items", "They need no context to show the topic.", topic, "item", paged(items, typicalItem)),
-    !(hasPictures && data.kind === "rows") && examplesCard("Typical documents", "", topic, "document", documentList(data.typical_documents[topic])),
+    items &&
+      !hasPictures &&
+      examplesCard(
+        "Typical items",
+        "They need no context to show the topic.",
+        topic,
+        "item",
+        paged(items, typicalItem),
+      ),
+    !(hasPictures && data.kind === "rows") &&
+      examplesCard("Typical documents", "", topic, "document", documentList(data.typical_documents[topic])),
   ];
   return [topicMenu(topic), element("div.stack", {}, cards)];
 };

@@ -1,7 +1,9 @@
 // Cuts a text into the terms that search compares. Case, accents, apostrophes and plurals make no difference.
 
 // These scripts have no spaces, or join particles to words, so their characters and pairs of them are terms.
-const UNSPACED = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"].map((name) => `\\p{scx=${name}}`).join("");
+const UNSPACED = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"]
+  .map((name) => `\\p{scx=${name}}`)
+  .join("");
 const SPACED_LETTER = `(?:(?![${UNSPACED}])[\\p{L}\\p{N}]\\p{M}*)`;
 const APOSTROPHE = /['’‘ʼ`´]/g;
 const PIECE = new RegExp(
@@ -18,13 +20,19 @@ const knownTerms = new Map();
 /** After Harman's S stemmer (1991). A singular loses the same letters as its plural: movie, cache. */
 function singular(word) {
   if (word.length < 4) return word;
-  return word.replace(/(?<![su]|.{3}si)s$/, "").replace(/(?<=..)ie$/, "y").replace(/(?<=.(?:ss|x|z|ch|sh|us))e$/, "");
+  return word
+    .replace(/(?<![su]|.{3}si)s$/, "")
+    .replace(/(?<=..)ie$/, "y")
+    .replace(/(?<=.(?:ss|x|z|ch|sh|us))e$/, "");
 }
 
 function termOf(word) {
   if (!knownTerms.has(word)) {
     const bare = word.replace(ELISION, "").replace(APOSTROPHE, "").normalize("NFKD").replace(ACCENTS, "");
-    const plain = bare.normalize("NFC").toLowerCase().replace(/[ßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter]);
+    const plain = bare
+      .normalize("NFC")
+      .toLowerCase()
+      .replace(/[ßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter]);
     knownTerms.set(word, singular(plain));
   }
   return knownTerms.get(word);
