@@ -17,6 +17,7 @@ def _is_command_line() -> bool:
 # line alone imports them late, to answer at once.
 if not _is_command_line():
     from keras_llda import classic, datasets, encoders, layers, objectives
+    from keras_llda.analysis.tree import Tree
     from keras_llda.classifier import TopicClassifier
     from keras_llda.common.plan import Plan
     from keras_llda.data.batches import document_batches, item_batches
@@ -48,6 +49,7 @@ __all__ = [
     "TopicClassifier",
     "TopicModel",
     "TopicWarning",
+    "Tree",
     "__version__",
     "calibrate",
     "callbacks",

@@ -33,6 +33,7 @@ from keras_llda.procedure.continuing import further_job, known_classes
 from keras_llda.procedure.encoder_choice import choose_backbone, with_item_kind, with_split
 from keras_llda.procedure.fine_tuning import fine_tuning_job
 from keras_llda.procedure.format_1 import as_run_began, as_stream_began
+from keras_llda.procedure.growing import with_classes
 from keras_llda.procedure.job import Job
 from keras_llda.procedure.naming import name_topics
 from keras_llda.procedure.preparing import table_and_columns, write_prepared
@@ -207,7 +208,7 @@ class TopicModel(Predicting, Reading, Reviewing, Comparing, Steering):
         strategy: tf.distribute.Strategy | str = "auto",
         verbose: bool = True,
     ) -> Self:
-        """Trains on with new documents. The topics keep their names, and new words are learnt.
+        """Trains on with new documents. Topics keep their ids. New words and classes are learned.
 
         The label columns are by default those that `fit` was given, if the table has them.
         """
@@ -224,7 +225,8 @@ class TopicModel(Predicting, Reading, Reviewing, Comparing, Steering):
             )
             rules = head_of(old.network.encoder).word_rules
             data = data._replace(documents=data.documents.under(rules))
-            check_capacity(data, old.network.num_topics, self)
+            check_capacity(data, len(data.documents.classes.names or old.topics.names), self)
+            old = with_classes(old, data.documents)
             if columns.label is None and columns.item_label is None:
                 data = data._replace(stored_columns=old.columns)  # with the earlier label columns
             data = as_stream_began(data, workspace, partial(further_job, old, settings=self))
@@ -257,7 +259,7 @@ class TopicModel(Predicting, Reading, Reviewing, Comparing, Steering):
         source: pd.DataFrame | Shards | Prepared
         if isinstance(table, Prepared):
             source = table
-            split = "none" if self._classic else self.split
+            split = "none" if self._classic else self._values["split"]
             if split not in (None, columns.split or "none"):
                 raise InputError(
                     f"{table.folder} was prepared with another split. Prepare the table again, "

@@ -3,7 +3,8 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ _FREQUENCY_DISCOUNT = 0.4
 _LEAST_LIFT = 1.2
 # Several terms may stand for one written word.
 _TERMS_A_WORD = 6
+_CHANGED_BY_SPLIT = "first_names", "label_counts", "sizes", "examples", "unsaved_examples"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -39,6 +41,7 @@ class TopicTable:
     # How the texts write a word. A pair of characters stands for the word that it is part of.
     spellings: dict[str, str] = dataclasses.field(default_factory=dict)
     earlier_names: list[list[Name]] = dataclasses.field(default_factory=list)  # of each renaming
+    before_splits: list[dict[str, list]] = dataclasses.field(default_factory=list)
     # Examples that are shown until the model is saved. Those in `examples` are saved with it.
     unsaved_examples: list[list[str]] = dataclasses.field(default_factory=list)
     # What `name_topics` was given, by the topic's `name_key`. It outlasts the topic, for an undo.
@@ -145,14 +148,11 @@ class TopicTable:
     def renamed(self, changes: Mapping[Name, Name]) -> Self:
         if not isinstance(changes, Mapping):
             raise InputError(f"Give the names as {{old: new}}. Received: {changes!r:.80}")
-        current, wanted = numbered(self.names), {}
+        current, wanted = self.merged_names, {}
         for old, new in changes.items():
-            if name_key(old) not in current:
-                known = self.listed(self.merged_names)
-                raise InputError(f"There is no topic {old!r}. There are {known}.")
             if (name := as_name(new)) is None:
                 raise InputError(f"The new name of {old!r} is empty.")
-            wanted[name_key(old)] = name
+            wanted[name_key(current[self.number_of(old)])] = name
         names = [wanted.get(name_key(name), name) for name in self.names]
         # Names that differ only as labels may, such as 3 and "3", are one name.
         first = numbered(names)
@@ -165,10 +165,55 @@ class TopicTable:
 
     def before_renaming(self) -> Self:
         """Undoes the last renaming. Format 1 has only the first names, so there it undoes all."""
+        if self.was_just_split:
+            raise InputError("The last change was a split. Take that back first, with undo.")
         if not self.earlier_names and self.names == self.first_names:
-            raise InputError("No topic has been renamed, so there is nothing to undo.")
+            raise InputError(
+                "No topic has been renamed, merged or split, so there is nothing to undo."
+            )
         *earlier, names = self.earlier_names or [self.first_names]
         return dataclasses.replace(self, names=names, earlier_names=earlier)
+
+    def number_of(self, topic: Name) -> int:
+        """The position in `merged_names` of a topic's id, or else of its title."""
+        numbers = numbered(self.titles) | numbered(self.merged_names)
+        if name_key(topic) not in numbers:
+            known = self.listed(self.merged_names)
+            raise InputError(f"There is no topic {topic!r}. There are {known}.")
+        return numbers[name_key(topic)]
+
+    def unused_numbers(self) -> Iterator[int]:
+        """Ids for new topics, above all that the model has or has had."""
+        had = self.names, self.first_names, self.written_titles, *self.earlier_names
+        keys = map(name_key, itertools.chain(*had))
+        numbers = [int(key) for key in keys if re.fullmatch("[0-9]{1,15}", key)]
+        return itertools.count(1 + max(len(self.first_names) - 1, *numbers, 1))
+
+    @property
+    def was_just_split(self) -> bool:
+        return bool(self.earlier_names) and len(self.earlier_names[-1]) < len(self.names)
+
+    def remembering_split(self) -> Self:
+        """Keeps what `before_split` needs."""
+        kept = {name: getattr(self, name) for name in _CHANGED_BY_SPLIT}
+        history = [*self.earlier_names, self.names]
+        return dataclasses.replace(
+            self, earlier_names=history, before_splits=[*self.before_splits, kept]
+        )
+
+    def before_split(self, word_counts: np.ndarray) -> Self:
+        """Undoes the last split, and any renaming since."""
+        *earlier, names = (own for own in self.earlier_names if len(own) < len(self.names))
+        *splits, last = self.before_splits
+        kept: dict[str, Any] = {"unsaved_examples": []} | last
+        return dataclasses.replace(
+            self,
+            names=names,
+            earlier_names=earlier,
+            before_splits=splits,
+            word_counts=word_counts,
+            **kept,
+        )
 
     def with_unsaved_examples(self) -> Self:
         empty: list[list[str]] = [[] for _ in self.names]

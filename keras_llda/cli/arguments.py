@@ -114,6 +114,32 @@ def make_parser() -> argparse.ArgumentParser:
     )
     _add_json(topics)
 
+    name = command("name", "have a function of yours write the topics' names", "MODEL")
+    _add_data(name, "*", "rows to find examples in: ")
+    _add_prediction_flags(name)
+    name.add_argument(
+        "--with",
+        dest="function",
+        required=True,
+        metavar="MODULE:FUNCTION",
+        help="such as my_model:write_name, which may ask a language model",
+    )
+
+    tree = command("tree", "show how the topics nest", "MODEL")
+    tree.add_argument(
+        "--levels", type=int, nargs="+", default=[], metavar="N", help="their numbers of topics"
+    )
+    _add_json(tree)
+
+    merge = command("merge", "merge topics along the tree", "MODEL")
+    merge.add_argument("--num-topics", type=int, required=True, metavar="N", help="to be left")
+
+    split = command("split", "divide a topic, and leave the others as they are", "MODEL", "DATA")
+    split.add_argument("--topic", required=True, help="its id or its name")
+    split.add_argument("--into", type=int, default=2, metavar="N", help="new topics (default 2)")
+
+    command("undo", "take back the last rename, merge or split", "MODEL")
+
     rename = command("rename", "rename a topic, or merge several under one name", "MODEL")
     rename.add_argument("topics", nargs="*", metavar="TOPIC")
     change = rename.add_mutually_exclusive_group(required=True)

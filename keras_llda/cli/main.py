@@ -12,9 +12,9 @@ from keras_llda.common.errors import ForkError, InputError, TopicWarning, Worker
 
 _MODULES = {
     **dict.fromkeys(("train", "tune", "prepare"), "training"),
-    **dict.fromkeys(("demo", "topics", "report", "export"), "commands"),
+    **dict.fromkeys(("demo", "topics", "name", "report", "export"), "commands"),
     **dict.fromkeys(("predict", "evaluate"), "predicting"),
-    **dict.fromkeys(("rename",), "steering"),
+    **dict.fromkeys(("tree", "merge", "split", "rename", "undo"), "steering"),
     "review": "reviewing",
     "compare": "comparing",
 }

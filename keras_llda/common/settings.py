@@ -181,10 +181,14 @@ class Settings:
         *("topic_names", "context", "split", "stop_words"),
     )
 
+    @property
+    def _values(self) -> dict[str, Any]:
+        """Not by `getattr`, as a `TopicModel`'s `split` is a method too."""
+        return {field.name: vars(self)[field.name] for field in dataclasses.fields(Settings)}
+
     def _with(self, **changes: Any) -> "Settings":
         """Returns a copy of the settings alone."""
-        names = (field.name for field in dataclasses.fields(Settings))
-        return Settings(**{name: getattr(self, name) for name in names} | changes)
+        return Settings(**self._values | changes)
 
     @property
     def _own_encoder(self) -> Any:
@@ -250,7 +254,7 @@ class Settings:
         """Returns the settings that differ from their defaults, in types that JSON has."""
         given = {}
         for field in dataclasses.fields(Settings):
-            value = _storable(getattr(self, field.name))
+            value = _storable(self._values[field.name])
             if value != _storable(field.default):
                 given[field.name] = value
         if self._own_encoder is not None:
@@ -297,7 +301,7 @@ class Settings:
                 f"name. Received: {self.prior!r:.80}"
             )
         for field in dataclasses.fields(Settings):
-            choices, value = field.metadata.get("choices"), getattr(self, field.name)
+            choices, value = field.metadata.get("choices"), self._values[field.name]
             is_own = field.name == "objective" and (isinstance(value, type) or ">" in str(value))
             if choices and (self._classic or not is_own) and value not in (*choices, field.default):
                 raise InputError(
@@ -330,7 +334,7 @@ class Settings:
         if not all(str(name).strip() for name in self.seed_words or ()):
             raise InputError("Each topic in seed_words needs a name.")
         unused = {k: v for k, v in self._as_json().items() if k not in _FOR_CLASSIC}
-        if self.split == "none":
+        if self._values["split"] == "none":
             unused.pop("split")
         if self.model == "variational-lda" and self.objective != "discriminative":
             unused.pop("objective", None)

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_llda.common.checks import check_count
+from keras_llda.common.errors import InputError
 from keras_llda.common.limits import MOST_DIMENSIONS, check_table
 from keras_llda.common.plan import Plan
 from keras_llda.data.corpus import Corpus
@@ -18,6 +19,7 @@ from keras_llda.data.totals import Totals
 from keras_llda.encoders import em
 from keras_llda.encoders.base import Encoder
 from keras_llda.encoders.neighbourhoods import NeighbourEM
+from keras_llda.layers.base import take_topics
 from keras_llda.models.inputs import ItemTensors
 
 # A float32 weight, its best value so far and the optimiser's state.
@@ -112,6 +114,21 @@ class LinearEncoder(Encoder):
         copy.set_weights(self.get_weights())
         return copy
 
+    def _with_topics(self, sources: np.ndarray) -> Self:
+        """Returns a copy with another number of topics, as in `take_topics`."""
+        copy = type(self).from_config(self.get_config() | {"num_topics": len(sources)})
+        take_topics(self, copy, sources)
+        return copy
+
+    def _untrained(self, num_topics: int) -> Self:
+        """Returns a linear encoder of the same features."""
+        changes = {"num_topics": num_topics, "hidden_units": []}
+        copy = type(self).from_config(self.get_config() | changes)
+        fixed = {weight.name: weight for weight in self.non_trainable_weights}
+        for weight in copy.non_trainable_weights:
+            weight.assign(fixed[weight.name])
+        return copy
+
     def _project(self, items: ItemTensors, weights: tf.Tensor, table: tf.Variable) -> tf.Tensor:
         """Returns each item's features times `table`, [documents, items, columns]."""
         raise NotImplementedError
@@ -129,3 +146,12 @@ class LinearEncoder(Encoder):
             "num_topics": self.num_outputs,
             "hidden_units": list(self.hidden_units),
         }
+
+
+def check_linear(encoder: keras.Layer, task: str) -> LinearEncoder:
+    if not isinstance(encoder, LinearEncoder):
+        raise InputError(
+            f"A model with your own encoder cannot {task}, as its number of outputs is fixed. "
+            "Train a new one."
+        )
+    return encoder

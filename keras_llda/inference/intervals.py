@@ -47,6 +47,7 @@ def _chain(
     model: LogisticLDA, logits: tf.Tensor, weights: tf.Tensor, samples: int, seed: int
 ) -> tf.Tensor:
     """Runs one chain for each document, from its mean-field proportions."""
+    logits = model._likelihoods(logits)
     alone = gibbs.floored(tf.nn.softmax(logits))
     posterior, prior = model._posterior(logits, weights), model._prior()
 

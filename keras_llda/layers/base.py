@@ -1,6 +1,7 @@
 """What the package's layers share."""
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 if keras.backend.backend() != "tensorflow":
@@ -48,3 +49,15 @@ class Float32Layer(keras.layers.Layer):
         return self.add_weight(
             name=name, shape=shape, initializer=initializer, trainable=False, aggregation="none"
         )
+
+
+def take_topics(old: keras.Layer, new: keras.Layer, sources: np.ndarray) -> None:
+    """Fills a layer of another number of topics. Topic k gets `sources[k]`, or the mean for −1."""
+    names = {weight.name for weight in new.weights}
+    shared = [weight for weight in old.weights if weight.name in names]
+    for source, target in zip(shared, new.weights, strict=True):
+        values = source.numpy()
+        for axis in np.flatnonzero(np.not_equal(source.shape, target.shape)):
+            values = np.concatenate([values, values.mean(axis, keepdims=True)], axis)
+            values = values.take(sources, axis)
+        target.assign(values)

@@ -306,6 +306,10 @@ class LogisticLDA(DistributedModel):
         """α and λ when predicting."""
         return self.document_beliefs.concentration, self.document_beliefs.label_weight
 
+    def _likelihoods(self, logits: tf.Tensor) -> tf.Tensor:
+        """Logits whose softmax compares all topics, for sampling."""
+        return logits
+
     def _posterior(self, logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         """α̂, [documents, topics]."""
         if not self.one_topic:
@@ -404,23 +408,31 @@ class LogisticLDA(DistributedModel):
             raise InputError("With order, pass both counts and recent from the previous call.")
         counts = read_state("counts", counts, batch.weights, topics=self.num_topics)
         sizes = tf.broadcast_to(tf.cast(document_size, tf.float32), tf.shape(counts)[:1])
-        settings = self.document_beliefs.get_settings()
-        update = functools.partial(memory.stream, counts=counts, sizes=sizes, **settings)
-        if self.one_topic:
-            update = functools.partial(memory.stream_one_topic, counts=counts, sizes=sizes)
-        elif self.context is not None:
-            recent = read_state(
-                "recent", recent, batch.weights, items=REACH, topics=self.num_topics
-            )
-            update = functools.partial(self.context._stream, update, recent=recent)
+        recent = read_state("recent", recent, batch.weights, items=REACH, topics=self.num_topics)
         evidence = Evidence.of(batch.logits, batch.weights, batch.evidence)
-        step = self.calibration.stream(update, batch.logits, batch.weights, counts, evidence)
+        step = self._stream_step(batch.logits, evidence, counts, sizes, recent)
         outputs = {
             "counts": step.counts,
             "document_probabilities": self._probabilities(step.document),
             "item_probabilities": self._probabilities(step.item),
         }
         return outputs if step.recent is None else {**outputs, "recent": step.recent}
+
+    def _stream_step(
+        self,
+        logits: tf.Tensor,
+        evidence: Evidence,
+        counts: tf.Tensor,
+        sizes: tf.Tensor,
+        recent: tf.Tensor | None,
+    ) -> memory.StreamStep:
+        settings = self.document_beliefs.get_settings()
+        update = functools.partial(memory.stream, counts=counts, sizes=sizes, **settings)
+        if self.one_topic:
+            update = functools.partial(memory.stream_one_topic, counts=counts, sizes=sizes)
+        elif self.context is not None:
+            update = functools.partial(self.context._stream, update, recent=recent)
+        return self.calibration.stream(update, logits, evidence.weights, counts, evidence)
 
     @property
     def _is_ordered(self) -> bool:

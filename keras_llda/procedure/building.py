@@ -64,14 +64,16 @@ def seeded(seed: int) -> Iterator[None]:
         random.setstate(state)
 
 
-def new_job(data: TrainingData, names: Sequence[Name], settings: Settings) -> Job:
-    """For Logistic LDA or the MLP, with the topics `names`."""
-    own = settings._own_encoder
+def new_job(
+    data: TrainingData, names: Sequence[Name], settings: Settings, encoder: Encoder | None = None
+) -> Job:
+    """For Logistic LDA or the MLP, with the topics `names`. By default it makes an encoder."""
+    own = encoder or settings._own_encoder
     documents = data.cleaned(settings.vocabulary, getattr(own, "phrases", None), own is None)
     seed_words = seed_words_by_topic(settings, names)
     descriptions = descriptions_by_topic(settings, names)
     required = [*seed_words, *terms_of(descriptions)]
-    encoder = new_encoder(documents, data.columns, len(names), settings, required)
+    encoder = encoder or new_encoder(documents, data.columns, len(names), settings, required)
     documents = documents.prepared(encoder)
     release_unused()
     corpus, counts = documents.sample, documents.label_counts(len(names))
@@ -115,7 +117,7 @@ def new_job(data: TrainingData, names: Sequence[Name], settings: Settings) -> Jo
         totals=encoder._totals,
         orders_rows=data.columns.order_by is not None,
         other_starts=tuple(other_starts(encoder, corpus, settings, plan)),
-        public_terms=_given_terms(settings, encoder),
+        public_terms=_given_terms(settings, None if own is None else encoder),
     )
 
 
@@ -143,7 +145,7 @@ def classic_job(data: TrainingData, names: Sequence[Name], settings: Settings) -
         scorer=scorer,
         stopping=_CLASSIC_STOPPING[plan.start],
         totals=encoder._totals,
-        public_terms=_given_terms(settings, encoder),
+        public_terms=_given_terms(settings, None),
         notes=(too_many,) if len(names) > len(encoder.terms) else (),
     )
 
@@ -179,9 +181,9 @@ def _check_labelled_rows(corpus: Corpus, names: Sequence[Name], counts: np.ndarr
         )
 
 
-def _given_terms(settings: Settings, encoder: Encoder) -> frozenset[str]:
-    if settings._own_encoder is not None and encoder.terms is not None:
-        return frozenset(encoder.terms)
+def _given_terms(settings: Settings, given: Encoder | None) -> frozenset[str]:
+    if given is not None and given.terms is not None:
+        return frozenset(given.terms)
     words = [*(settings.vocabulary or ()), *settings._descriptions.values()]
     words += itertools.chain(*(settings.seed_words or {}).values())
     return frozenset(itertools.chain.from_iterable(terms_of(words)))

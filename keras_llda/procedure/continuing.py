@@ -1,13 +1,14 @@
 """Makes the job that trains a model on, with further documents."""
 
 import dataclasses
+from collections import Counter
 
 import numpy as np
 from scipy.stats import binom
 
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.analysis.trained import Trained
-from keras_llda.common.errors import InputError
+from keras_llda.common.errors import InputError, notify
 from keras_llda.common.plan import Plan
 from keras_llda.common.settings import Settings
 from keras_llda.data.corpus import UNKNOWN, Corpus
@@ -22,7 +23,15 @@ from keras_llda.procedure.building import new_scorer, stopping_for
 from keras_llda.procedure.capacity import check_training
 from keras_llda.procedure.job import Job
 from keras_llda.procedure.training_data import TrainingData
-from keras_llda.tables.labels import Classes, Name, Spellings, name_key
+from keras_llda.tables.labels import (
+    Classes,
+    Name,
+    Spellings,
+    check_classes,
+    name_key,
+    new_classes,
+    numbered,
+)
 from keras_llda.tables.names import listed
 from keras_llda.training.defaults import choose_objective, make_plan
 
@@ -34,15 +43,19 @@ _UNVALIDATED_EPOCHS = 3
 
 
 def known_classes(topics: TopicTable, columns: Spellings) -> Classes:
-    numbers = topics.numbers
-    if new := [
-        name for names in columns.values() for name in names if name_key(name) not in numbers
-    ]:
-        raise InputError(
-            f"The model has no topic for the label(s) {listed(new)}. Rename a topic to match, "
-            "or train a new model on all the data."
-        )
-    return Classes(topics.names, numbers)
+    """The model's topics, by their ids or their names, and then the classes that it lacks."""
+    firsts = np.unique(topics.merged_numbers, return_index=True)[1].tolist()
+    numbers = dict(zip(map(name_key, topics.titles), firsts, strict=True)) | topics.numbers
+    unknown = {
+        column: Counter({name: n for name, n in counts.items() if name_key(name) not in numbers})
+        for column, counts in columns.items()
+    }
+    new = new_classes({column: counts for column, counts in unknown.items() if counts}).names
+    names = [*topics.names, *new]
+    check_classes(names)
+    if new:
+        notify(f"The model had no topic for the label(s) {listed(new)}, and gains one for each.")
+    return Classes(names, numbered(names) | numbers)
 
 
 def further_job(trained: Trained, data: TrainingData, settings: Settings) -> Job:

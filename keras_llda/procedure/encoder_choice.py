@@ -61,10 +61,8 @@ def choose_backbone(columns: Columns, settings: Settings) -> Backbone | None:
 
 def with_split(columns: Columns, settings: Settings, source: pd.DataFrame | Shards) -> Columns:
     """Says how to split texts. Long ones without labels have many topics, so they get passages."""
-    if settings.split is not None:
-        return dataclasses.replace(
-            columns, split=None if settings.split == "none" else settings.split
-        )
+    if (split := settings._values["split"]) is not None:
+        return dataclasses.replace(columns, split=None if split == "none" else split)
     needs_whole = settings._classic or getattr(settings._own_encoder, "items_are_words", False)
     if needs_whole or columns.names != columns.text_names:
         return columns

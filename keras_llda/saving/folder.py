@@ -42,7 +42,9 @@ def holds_model(path: str | os.PathLike) -> bool:
 def write_folder(path: str | os.PathLike, trained: Trained) -> None:
     fields = dataclasses.fields(TopicTable)
     topics = {field.name: getattr(trained.topics, field.name) for field in fields}
-    del topics["unsaved_examples"]
+    topics["before_splits"] = [dict(earlier) for earlier in trained.topics.before_splits]
+    for table in (topics, *topics["before_splits"]):
+        table.pop("unsaved_examples", None)
     with folders.replacing(path, _DESCRIPTION, _FILES) as draft:
         np.save(draft / _WORD_COUNTS, topics.pop("word_counts"), allow_pickle=False)
         trained.network.save(draft / _NETWORK)

@@ -198,3 +198,9 @@ class PretrainedEncoder(Encoder):
 def head_of(encoder: keras.Layer) -> keras.Layer:
     """Returns the part of an encoder that reads terms or vectors."""
     return encoder.head if isinstance(encoder, PretrainedEncoder) else encoder
+
+
+def with_head(encoder: keras.Layer, head: LinearEncoder) -> keras.Layer:
+    """The reverse of `head_of`."""
+    is_pretrained = isinstance(encoder, PretrainedEncoder)
+    return PretrainedEncoder(encoder.backbone, head) if is_pretrained else head
