@@ -239,11 +239,6 @@ def test_a_prior_names_topics_as_labels_do():
     assert model.plan.prior == (0.5, 0.25, 0.25)
 
 
-def test_further_training_refuses_a_new_class(model):
-    with pytest.raises(InputError, match=r"no topic for the label.*'music'"):
-        model.partial_fit(planted((5, 5, 5, 5)))
-
-
 @pytest.mark.parametrize(
     ("settings", "changes", "message"),
     [

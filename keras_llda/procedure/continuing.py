@@ -144,7 +144,13 @@ class _FurtherStart:
         earlier_estimate = encoder.m_step(before.sums, before.covariance, plan)
         # Steps with a margin fit few texts closely, so what they learned counts as those texts do.
         kept = np.abs(before.sums).sum() / np.abs(now.sums).sum() if self.had_margin else 1.0
-        encoder.kernel.assign(estimate + min(kept, 1.0) * (self.kernel - earlier_estimate))
+        learned = min(kept, 1.0) * (self.kernel - earlier_estimate)
+        # Steps have raised each class's logit on its own documents. A new class would lose to that.
+        is_new = ~before.sums.any(axis=0)
+        centred = learned - learned.mean(axis=1, keepdims=True)
+        gain = np.vdot(before.sums, centred) / (np.vdot(before.sums, earlier_estimate) + 1e-9)
+        learned[:, is_new] += gain * estimate[:, is_new]
+        encoder.kernel.assign(estimate + learned)
 
 
 def _scarce_topics(network: LogisticLDA, corpus: Corpus, topics: TopicTable) -> list[Name]:
