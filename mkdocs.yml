@@ -58,6 +58,7 @@ nav:
   - Start:
       - Overview: index.md
       - Install: install.md
+      - Tutorial: tutorial.md
   - Train:
       - Your data: data.md
       - Words and languages: words.md
@@ -71,8 +72,14 @@ nav:
       - TensorFlow Datasets and tf.data: datasets.md
       - Settings and tuning: settings.md
       - Classic LDA and intervals: classic-lda.md
+  - Steer:
+      - Names: names.md
+      - The tree, merging and splitting: tree.md
+      - Reviewing labels: review.md
   - Look:
       - Reading the results: results.md
+      - Explanations: explanations.md
+      - Comparing: compare.md
       - Proportions: proportions.md
       - The report: report.md
       - TensorBoard: tensorboard.md

@@ -89,6 +89,11 @@ def further_job(trained: Trained, data: TrainingData, settings: Settings) -> Job
     # Gradient steps know only the new documents, and would teach that other topics do not occur.
     notes = []
     if scarce := _scarce_topics(network, corpus, topics):
+        if trained.totals is None and counts[np.add(topics.sizes, topics.label_counts) == 0].any():
+            raise InputError(
+                "This model has no totals of its earlier documents, so it learns a new class only "
+                f"beside all topics. Mix in more documents of {listed(scarce)}, or train afresh."
+            )
         notes = _scarcity_notes(scarce, plan, has_totals=trained.totals is not None)
         plan = dataclasses.replace(plan, epochs=0)
     start = _FurtherStart(network, corpus, trained.totals)

@@ -7,6 +7,7 @@ import pandas as pd
 
 import keras_llda
 from tests.boards import boards, write_folder
+from tests.docs.support import write_messages
 
 NETWORKS = {
     "hf://facebook/dinov2-small": "image",
@@ -73,6 +74,8 @@ def write_files(folder: Path) -> None:
 
     for make, count in ((chats, 120), (newsletters, 30), (notes, 150)):
         make(count, seed=0).to_csv(folder / f"{make.__name__}.csv", index=False)
+
+    write_messages(folder)
 
     pins = boards(each=6).rename(columns={"label": "category"})
     pins.to_parquet(folder / "pins.parquet")
