@@ -87,7 +87,7 @@ def test_merging_twice_is_merging_once(folder):
 @pytest.mark.parametrize("count", [6, 7, 1, 2.5])
 def test_an_impossible_merge_changes_nothing(folder, count):
     model = keras_llda.load(folder)
-    with pytest.raises(InputError, match="num_topics|has 6 topics"):
+    with pytest.raises(InputError, match=r"num_topics|has 6 topics"):
         model.merge(count)
     assert model.network.topic_names == NAMES[:6]
 
