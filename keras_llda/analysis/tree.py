@@ -52,7 +52,7 @@ class Tree:
             yield from child._walk(depth + 1)
 
 
-class Hierarchy:
+class Dendrogram:
     """The order in which a model's topics merge."""
 
     def __init__(self, trained: Trained) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from keras_llda.analysis.tree import Hierarchy, Tree
+from keras_llda.analysis.tree import Dendrogram, Tree
 from keras_llda.common.checks import check_count
 from keras_llda.estimator.base import Estimator
 from keras_llda.procedure.building import seeded
@@ -38,11 +38,11 @@ class Steering(Estimator):
             levels: The numbers of topics in the levels above the model's own. By default, each
                 has a quarter of those below.
         """
-        return Hierarchy(self._trained).tree(levels)
+        return Dendrogram(self._trained).tree(levels)
 
     def merge(self, num_topics: int) -> Self:
         """Merges the topics that `tree(num_topics)` shows together. Merged ones get new numbers."""
-        self._state = self._trained.with_topics(Hierarchy(self._trained).cut(num_topics))
+        self._state = self._trained.with_topics(Dendrogram(self._trained).cut(num_topics))
         return self
 
     @_AlsoASetting
