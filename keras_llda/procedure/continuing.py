@@ -88,11 +88,11 @@ def further_job(trained: Trained, data: TrainingData, settings: Settings) -> Job
 
     # Gradient steps know only the new documents, and would teach that other topics do not occur.
     notes = []
-    if scarce := _scarce_topics(network, corpus, topics):
+    if scarce := topics.listed(_scarce_topics(network, corpus, topics)):
         if trained.totals is None and counts[np.add(topics.sizes, topics.label_counts) == 0].any():
             raise InputError(
                 "This model has no totals of its earlier documents, so it learns a new class only "
-                f"beside all topics. Mix in more documents of {listed(scarce)}, or train afresh."
+                f"beside all topics. Mix in more documents of {scarce}, or train afresh."
             )
         notes = _scarcity_notes(scarce, plan, has_totals=trained.totals is not None)
         plan = dataclasses.replace(plan, epochs=0)
@@ -174,8 +174,8 @@ def _scarce_topics(network: LogisticLDA, corpus: Corpus, topics: TopicTable) -> 
     return [topics.merged_names[topic] for topic in np.flatnonzero(is_scarce)]
 
 
-def _scarcity_notes(scarce: list[Name], plan: Plan, has_totals: bool) -> list[str]:
-    lack = f"The new documents have few or none of the topic(s) {listed(scarce)}"
+def _scarcity_notes(scarce: str, plan: Plan, has_totals: bool) -> list[str]:
+    lack = f"The new documents have few or none of the topic(s) {scarce}"
     if not has_totals:
         return [
             f"{lack}, and this model has no totals of its earlier ones. Training would make it "
