@@ -17,6 +17,7 @@ import pandas as pd
 
 from keras_llda import TopicModel, TopicWarning
 
+SETS, NOISES = ("banking", "newsgroups"), ("random", "next", "none")
 WRONG_SHARE = 0.1
 FIRST_LABELS, ROUNDS, COUNT = 2, 5, 100
 
@@ -47,9 +48,9 @@ def by_cleanlab(frame: pd.DataFrame, python: str) -> list[int]:
 
 
 def wrong_labels(arguments: argparse.Namespace) -> None:
-    for name in ("banking", "newsgroups"):
+    for name in arguments.sets:
         clean = pd.read_parquet(arguments.data / name / "train.parquet", columns=["text", "label"])
-        for noise in ("random", "next", "none"):
+        for noise in arguments.noise:
             frame = with_wrong_labels(clean, noise, arguments.seed)
             is_wrong = (frame["label"] != clean["label"]).to_numpy()
             doubts = {"review": by_review(frame), "cleanlab": by_cleanlab(frame, arguments.python)}
@@ -88,6 +89,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with banking/ and newsgroups/")
     parser.add_argument("task", choices=tasks)
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--noise", nargs="+", choices=NOISES, default=NOISES)
     parser.add_argument("--seed", type=int, default=0, help="of the wrong or the first labels")
     parser.add_argument("--python", default=sys.executable, help="an interpreter with cleanlab")
     arguments = parser.parse_args()
