@@ -45,7 +45,8 @@ def with_classes(trained: Trained, documents: Documents) -> Trained:
     if context:
         take_topics(old.context, context, sources)
     topics = _with_names(trained.topics, new)
-    arguments = old._shared_arguments() | {"num_topics": len(sources), "topic_names": topics.names}
+    arguments = old._shared_arguments()
+    arguments.update(num_topics=len(sources), topic_names=topics.names)
     arguments.update(encoder=with_head(old.encoder, head), context=context)
     network = type(old)(**arguments)
     take_topics(old.calibration, network.calibration, sources)

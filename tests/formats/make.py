@@ -55,6 +55,7 @@ LATER_FOLDERS = {
     ),
     "parts": ({"num_topics": 3, "split": "sentences"}, {"text": "story"}),
     "named": ({"topic_names": {"birds": "aabirds", "cars": "aacars"}}, {"text": "text"}),
+    "split": ({}, {"text": "text", **GROUPED}),
     "tags": ({}, {"text": "text", "label": "tags", "label_separator": ";"}),
     "grouped-tags": (
         {},
@@ -144,6 +145,9 @@ def main(folder):
         )
         if kind == "discovered":
             model.rename({0: "première", 1: "première"})
+        if kind == "split":
+            model.merge(2).split(3, data=training, verbose=False)
+            model.name_topics(lambda words, _: f"About {words[0]}")
         model.save(folder / kind)
         store_answers(model, test, folder / kind)
         load(folder / kind).topics().astype({"topic": str}).to_json(
