@@ -38,8 +38,7 @@ def fine_tuning_job(
     training.calibrate(score)
 
     def initialize(encoder: keras.Layer, documents: Documents, plan: Plan) -> None:
-        training.start(documents.held_out)
-        training.fitter.fit(documents.held_out, frozen_epochs, callbacks=[])
+        training.train_without(documents.held_out, frozen_epochs)
         encoder.head.set_weights(frozen.network.encoder.get_weights())
 
     head, raw = frozen.network.encoder._copy(), frozen.documents.sample.raw
