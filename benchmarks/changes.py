@@ -24,17 +24,19 @@ TOPICS = 40
 # Of each half's documents, a third are its table, and at most so many others train its model.
 MOST_TRAINED = {"banking": 4000, "arxiv": 1200}
 FEWEST_PLANTED = 120  # documents of the class, in all
+PLANTED = {"banking": 5, "arxiv": 3}  # classes a draw
 
 
 def draw(table: pd.DataFrame, name: str, seed: int) -> Iterator[dict]:
-    """Halves the documents, and gives one class to the second half alone."""
-    rng, group_by = np.random.default_rng(seed), SOURCES[name][1]
+    """Halves the documents, and gives some classes to the second half alone."""
+    rng, group_by = np.random.default_rng([1, seed]), SOURCES[name][1]
     documents = pd.factorize(table[group_by])[0] if group_by else np.arange(len(table))
     sizes = table.groupby(documents)["label"].first().value_counts().sort_index()
-    label = rng.choice(sizes.index[sizes >= FEWEST_PLANTED])
+    order = np.random.default_rng(100).permutation(sizes.index[sizes >= FEWEST_PLANTED])
+    classes = order[seed * PLANTED[name] :][: PLANTED[name]]  # No class is in two draws.
     half, third = (rng.integers(n, size=documents.max() + 1)[documents] for n in (2, 3))
     is_trained = rng.random(documents.max() + 1) < 3 * MOST_TRAINED[name] / (documents.max() + 1)
-    is_planted = table["label"] == label
+    is_planted = table["label"].isin(classes)
     masks = ~is_planted & (half == 0), ~is_planted & (half == 1), is_planted | (half == 1)
     first, second, planted = (table[mask & (third == 0)] for mask in masks)
     training = [table[mask & (third > 0) & is_trained[documents]] for mask in masks]
@@ -47,23 +49,40 @@ def draw(table: pd.DataFrame, name: str, seed: int) -> Iterator[dict]:
             for rows in training
         )
         cases = {
-            "one model, trained with the class": (new, [first, second], [first, planted], new),
-            "one model, trained without it": (old, [first, second], [first, planted], old),
+            "one model, trained with the class": (new, [first, second], None, new),
+            "one model, trained without it": (old, [first, second], None, old),
             "two models": (old, [like], [new], new),
             "two models, one table": (old, [like, second], [new, planted], new),
             "two models, two tables": (old, [like, first, second], [new, first, planted], new),
         }
         for case, (model, unchanged, changed, reader) in cases.items():
             flagged = model.compare(*unchanged)["status"] != "unchanged"
-            statuses = statuses_of(model.compare(*changed), reader, planted, label)
-            yield {
-                "labels": labels is not None,
-                "case": case,
-                "class": label,
-                "new": "new" in statuses,
-                "new or grown": bool(statuses & {"new", "grown"}),
-                "flagged": flagged.mean(),
-            }
+            rows = model.compare(*changed) if changed else None
+            for label in classes:
+                if not changed:  # With one model, each class is planted by itself.
+                    rows = model.compare(
+                        first, pd.concat([second, planted[planted["label"] == label]])
+                    )
+                statuses = statuses_of(rows, reader, planted, label)
+                is_new, is_found = "new" in statuses, bool(statuses & {"new", "grown"})
+                yield result(labels, case, label, is_new, is_found, flagged.mean())
+
+        found = candidates(old, pd.concat([first, planted]))
+        false = len(candidates(old, pd.concat([first, second])))
+        for label in classes:
+            is_found = any((own == label).mean() > 0.5 for own in found)
+            yield result(labels, "review; candidates in vain", label, is_found, is_found, false)
+
+
+def result(labels: str | None, *values: object) -> dict:
+    names = "labels", "case", "class", "new", "new or grown", "flagged"
+    return dict(zip(names, (labels is not None, *values), strict=True))
+
+
+def candidates(model: TopicModel, table: pd.DataFrame) -> list[pd.Series]:
+    """The true labels of each of `review`'s candidates for a new topic."""
+    rows = model.review(table.rename(columns={"label": "truth"}), count=0)
+    return [own for _, own in rows.query("reason == 'novel'").groupby("suggestion")["truth"]]
 
 
 def statuses_of(rows: pd.DataFrame, model: TopicModel, table: pd.DataFrame, label: str) -> set[str]:
@@ -112,7 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("data", type=Path)
     parser.add_argument("task", choices=[*SOURCES, "coverage"])
-    parser.add_argument("--draws", type=int, default=5)
+    parser.add_argument("--draws", type=int, default=3)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", TopicWarning)
     if arguments.task == "coverage":
@@ -121,9 +140,9 @@ def main() -> None:
     table = pd.read_parquet(arguments.data / arguments.task / "train.parquet")
     table, results = table.rename(columns=SOURCES[arguments.task][0]), []
     for seed in range(arguments.draws):
-        for result in draw(table, arguments.task, seed):
-            print(*result.values(), sep="\t", flush=True)
-            results.append(result)
+        for row in draw(table, arguments.task, seed):
+            print(*row.values(), sep="\t", flush=True)
+            results.append(row)
     by_case = pd.DataFrame(results).groupby(["labels", "case"], sort=False)
     sums = {"new": "sum", "new or grown": "sum", "flagged": ["mean", "max"]}
     print(by_case.agg(sums).round(3).to_string())

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.special import betainc
 
 from keras_llda.analysis.changes import GONE, GROWN, NEW, SHRUNK, changes, in_order
-from keras_llda.analysis.hierarchy import find_hierarchy
+from keras_llda.analysis.clusters import find_clusters
 from keras_llda.analysis.novel import Candidate, named
 from keras_llda.analysis.profile import Profile
 from keras_llda.analysis.proportions import ERROR_RATE, Proportions
@@ -37,8 +37,8 @@ def candidates(before: Profile, after: Profile, statuses: np.ndarray) -> pd.Data
     """
     samples = before.sample.documents, after.sample.documents
     documents = pd.concat(samples, ignore_index=True)
-    hierarchy = find_hierarchy(documents, after.sample.rules)
-    if not (members := hierarchy.members).shape[0]:
+    nested = find_clusters(documents, after.sample.rules)
+    if not (members := nested.members).shape[0]:
         return pd.DataFrame({"change": []})
     is_after, sizes = documents.index >= len(samples[0]), documents["rows"].to_numpy(float)
     first, second = (Proportions.of_members(members, sizes * own) for own in (~is_after, is_after))
@@ -50,7 +50,7 @@ def candidates(before: Profile, after: Profile, statuses: np.ndarray) -> pd.Data
         is_shown = members @ np.isin(topic_statuses, shown_by) > members.sum(axis=1) / 2
         is_found |= (rows["status"] == status).to_numpy() & ~is_shown
     fewer, more = np.sort(rows[["before", "after"]].to_numpy()).T
-    best = dict(hierarchy.best(is_found * (more - _LEAST_RATIO * fewer)))
+    best = dict(nested.best(is_found * (more - _LEAST_RATIO * fewer)))
 
     # A candidate is described by the table that has it.
     rows = rows.iloc[list(best)]

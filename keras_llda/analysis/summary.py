@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from keras_llda.analysis.titles import distinct_titles
 from keras_llda.analysis.topics import TopicTable
+from keras_llda.analysis.wording import Wording
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.documents import Documents
 from keras_llda.data.noise import surplus_of
@@ -20,7 +22,7 @@ from keras_llda.ops.proportions import as_shares
 from keras_llda.tables.columns import Columns
 from keras_llda.text.counting import TermCounts, count_terms, move_columns
 from keras_llda.text.phrases import count_phrases, find_phrases
-from keras_llda.text.rules import VERSION
+from keras_llda.text.rules import VERSION, WordRules
 from keras_llda.text.spelling import spellings
 from keras_llda.text.tokenizer import is_word, terms_of
 from keras_llda.text.unspaced import is_fragment
@@ -93,6 +95,22 @@ def find_examples(
     count = functools.partial(_tally, _unmerged(network), columns, np.zeros(0, object))
     parts = (Part(c, c.raw.rows[c.raw.offsets[:-1]], c.masses) for c in corpora)
     return _texts_of(functools.reduce(_add, map(count, parts)))
+
+
+def name_clusters(clusters: Sequence[np.ndarray], texts: np.ndarray, rules: WordRules) -> list[str]:
+    """Names sets of texts as topics are named. No word is private, so no model may store these."""
+    table = count_terms(texts, rules=dataclasses.replace(rules, ngrams=False))
+    raw = dataclasses.replace(Corpus.from_rows(texts), terms=table, word_rules=rules)
+    is_private = functools.partial(np.zeros_like, dtype=bool)
+    words, spelt = _as_written(_describing_words(table, None, is_private), raw, is_private)
+    phrases = _phrases(raw, words, spelt) if len(words) else {}
+    has_words = _which_words(raw, np.array([*words, *phrases], object))
+    groups = [*clusters, np.setdiff1d(np.arange(len(texts)), np.concatenate(clusters))]
+    counts = np.array([has_words[own].sum(axis=0) for own in groups])
+    wording = Wording([*words, *phrases], spelt | phrases)
+    # The other texts are a class of their own, so that they take no cluster's name.
+    is_numbered, ids = [True] * len(clusters) + [False], range(1, len(groups) + 1)
+    return distinct_titles(ids, is_numbered, [None] * len(groups), wording, counts)[:-1]
 
 
 def _unmerged(network: LogisticLDA) -> LogisticLDA:

@@ -158,6 +158,13 @@ def make_parser() -> argparse.ArgumentParser:
         "others", metavar="OTHER", nargs="+", help="two tables; or a second model, and any tables"
     )
     _add_reading(compare)
+    compare.add_argument(
+        "--vector",
+        metavar="FILE",
+        action="append",
+        help="a .npy file of a table's vectors; give it once for each table, in their order",
+    )
+    _add_skip_broken(compare)
     compare.add_argument("--output", metavar="FILE", help="also write the table, as predict does")
     _add_json(compare)
 
@@ -175,6 +182,10 @@ def make_parser() -> argparse.ArgumentParser:
 
 def _add_prediction_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--vector", metavar="FILE", help="a .npy file of DATA's vectors")
+    _add_skip_broken(parser)
+
+
+def _add_skip_broken(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--skip-broken", action="store_true", help="name the images that cannot be read, and go on"
     )

@@ -23,16 +23,27 @@ def compare(arguments: Namespace) -> None:
             f"files is their folder, or a glob in quotes. Received {len(folders)} model(s) and "
             f"{len(paths)} other path(s)."
         )
+    vectors = arguments.vector or [None] * len(paths)
+    if len(vectors) != len(paths):
+        raise InputError(
+            f"Give --vector once for each table, in their order. Received {len(vectors)} for "
+            f"{len(paths)} table(s)."
+        )
     if arguments.output:
         check_writable(arguments.output)
     # Both models read the same files, each its own columns.
     first, *later = (read_description(folder).columns.without_labels() for folder in folders)
     wanted = [name for columns in later for name in columns.names]
-    tables = [first.shards_to_predict(p, *wanted, **reading_options(arguments)) for p in paths]
+    tables = [
+        first.shards_to_predict(path, *wanted, vectors=own, **reading_options(arguments))
+        for path, own in zip(paths, vectors, strict=True)
+    ]
     for table in tables if arguments.output else ():
         table.check_not_among(arguments.output)
 
     model, *others = map(load_model, folders)
+    for own in (model, *others):
+        own.skip_broken |= arguments.skip_broken
     rows = model.compare(*others, *tables, verbose=True)
     if arguments.output:
         write_tables([rows], arguments.output, title="Changes")

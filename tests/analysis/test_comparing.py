@@ -11,6 +11,7 @@ from keras_llda import InputError, TopicModel, TopicWarning
 from keras_llda.analysis import sample, shares
 from keras_llda.analysis.novel import find_candidates
 from keras_llda.cli.main import main
+from tests.new_encoder import Centroids
 from tests.planted import planted, with_vectors
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -162,6 +163,65 @@ def test_every_kind_of_model_finds_a_table_like_itself(name):
         assert not flagged(rows)
         assert rows["before"].sum() > 0.99
         np.testing.assert_allclose(rows["before"], rows["after"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["merged", "split", "own encoder"])
+def test_steered_models_and_own_encoders(kind):
+    tables = [table(40, 40, 40, seed=0), table(40, 40, 0, seed=1), table(40, 40, 40, seed=2)]
+    training, before, after = (with_vectors(own, 0.2, seed=n) for n, own in enumerate(tables))
+    columns = {"group_by": "author", "label": "label", "verbose": False}
+    if kind == "own encoder":
+        old = model = TopicModel(encoder=Centroids, epochs=0)
+        model.fit(training, vector="vector", **columns)
+    elif kind == "merged":
+        old = TopicModel(epochs=0).fit(training, text="text", **columns)
+        model = copy.deepcopy(old).merge(2)
+    else:
+        old = TopicModel(epochs=0).fit(training.replace("cars", "food"), text="text", **columns)
+        model = copy.deepcopy(old).split("food", data=training, verbose=False)
+
+    expected = pd.crosstab(
+        after["label"], model.predict_items(after)["predicted_topic"], normalize="index"
+    )
+    found = model.shares(after, "label").pivot(index="group", columns="topic", values="share")
+    np.testing.assert_allclose(found.loc[expected.index, expected.columns], expected)
+    first = model.compare(before, after).iloc[0]
+    assert first["status"] == "new"
+    assert first["topic"] == expected.loc["food"].idxmax() or "food" in first["name"]
+    for given in ([], [after]):
+        rows = old.compare(model, *given)
+        assert not flagged(rows)
+        assert set(rows["match"]) == {"same", "same" if model is old else kind}
+
+
+def test_command_reads_each_tables_vectors(tmp_path, capsys):
+    model, paths, flags = str(tmp_path / "model"), [], []
+    for name, sizes in (("a", (40, 40, 0)), ("b", (40, 40, 40))):
+        frame = with_vectors(table(*sizes, seed=1), 0.2)
+        frame[["author"]].to_csv(tmp_path / f"{name}.csv", index=False)
+        np.save(tmp_path / f"vectors-{name}.npy", np.stack(frame["vector"]))
+        paths += [str(tmp_path / f"{name}.csv")]
+        flags += ["--vector", str(tmp_path / f"vectors-{name}.npy")]
+    TopicModel(epochs=0).fit(
+        frame, vector="vector", group_by="author", label="label", verbose=False
+    ).save(model)
+    assert main(["compare", model, *paths, *flags]) == 0
+    assert capsys.readouterr().out.splitlines()[1].split()[:2] == ["new", "food"]
+    assert main(["compare", model, *paths, *flags[:2]]) == 2
+    assert "once for each table" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_command_skips_broken_images(tmp_path, capsys):
+    model, path = str(FORMATS / "1" / "images"), str(tmp_path / "broken.parquet")
+    frame = pd.read_parquet(FORMATS / "1" / "test.parquet")
+    frame.loc[0, "image"] = b"no image"
+    frame.to_parquet(path)
+    assert main(["compare", model, path, path]) == 2
+    assert "--skip-broken" in capsys.readouterr().err
+    assert main(["compare", model, path, path, "--skip-broken"]) == 0
+    assert "no clear change" in capsys.readouterr().out
 
 
 def test_command(planted_model, tmp_path, capsys):

@@ -27,7 +27,7 @@ _SHORT_TEXT = 200  # characters
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Hierarchy:
+class Clusters:
     """Nested clusters. The table's own terms make them, as the model may not know those."""
 
     members: sparse.csr_array  # marks each cluster's documents, [clusters, documents]
@@ -47,12 +47,12 @@ class Hierarchy:
                 yield int(cluster), documents[np.argsort(-cosines, kind="stable")]
 
 
-def find_hierarchy(documents: pd.DataFrame, rules: WordRules) -> Hierarchy:
+def find_clusters(documents: pd.DataFrame, rules: WordRules) -> Clusters:
     """Takes the `documents` of a `Sample`."""
     count = len(documents)
     points = _points(documents, rules) if count > SMALLEST_CLUSTER else None
     if points is None:
-        return Hierarchy(sparse.csr_array((0, count)), np.zeros((count, 0)))
+        return Clusters(sparse.csr_array((0, count)), np.zeros((count, 0)))
     nearest = nearest_neighbours(points)[:, :_NEIGHBOURS]
     graph = Graph(np.arange(count), points, link(nearest))
     smooth = normalize(graph.average(points, _SMOOTHING_ROUNDS))
@@ -61,7 +61,7 @@ def find_hierarchy(documents: pd.DataFrame, rules: WordRules) -> Hierarchy:
     offsets = np.cumsum([0, *map(len, clusters)])
     columns = np.concatenate([np.zeros(0, int), *clusters])
     members = sparse.csr_array((np.ones(len(columns)), columns, offsets), (len(clusters), count))
-    return Hierarchy(members, points)
+    return Clusters(members, points)
 
 
 def _points(documents: pd.DataFrame, rules: WordRules) -> np.ndarray | None:
