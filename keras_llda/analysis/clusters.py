@@ -20,7 +20,7 @@ from keras_llda.text.vocabulary import choose_vocabulary, select_terms
 SMALLEST_CLUSTER = 8
 _NEIGHBOURS, _SMOOTHING_ROUNDS = 10, 6
 # The lengths of the model's answers, beside 1 for a document's contents.
-_TOPIC_LENGTH, _NOVELTY_LENGTH = 0.5, 0.7
+_TOPIC_LENGTH, _NOVELTY_LENGTH = 0.3, 0.35
 # Two halves are one cluster if this share of the smaller one's links lead to the other.
 _LEAST_LINKED = 0.01
 _SHORT_TEXT = 200  # characters

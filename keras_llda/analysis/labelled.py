@@ -23,6 +23,7 @@ class LabelledReader:
 
     def __init__(self, reader: TableReader, topics: TopicTable) -> None:
         self._reader, self._numbers = reader, topics.class_numbers
+        self._topics = topics
         self._training_counts = np.bincount(topics.merged_numbers, topics.label_counts)
         self.classes = list(topics.merged_names)  # the topics' names, then any other labels
         self.topic_labels = self.other_labels = 0  # how many labels name a topic, and do not
@@ -38,7 +39,7 @@ class LabelledReader:
             self._count(targets, corpus.item_labels)
             if corpus.label_sets is not None:
                 corpus = dataclasses.replace(corpus, labels=self._rarest(targets))
-            yield Part(self._reader.network, frame, corpus, targets, with_items)
+            yield Part(self._reader.network, self._topics, frame, corpus, targets, with_items)
         for notices in self._notices.values():
             warnings.warn(_as_one(notices), notices[0].category, stacklevel=2)
         if self._clash and not self.has_lists:

@@ -31,13 +31,13 @@ def read_by_words(source: TopicTable, reader: TopicTable) -> np.ndarray | None:
     Returns:
         Documents, [source's topics, reader's topics]; or None if the two have no word in common.
     """
-    known = _word_counts(reader)
+    known = counts_of_words(reader)
     totals = known.sum(axis=1)
     # One table has a rare word, and the other lacks it, by chance.
     known = known.loc[
         totals[totals >= min(_FEWEST_TEXTS, totals.max())].nlargest(_MOST_WORDS).index
     ]
-    counts = _word_counts(source).reindex(known.index, fill_value=0).to_numpy().T
+    counts = counts_of_words(source).reindex(known.index, fill_value=0).to_numpy().T
     if not counts.any():
         return None
     lengths = known.to_numpy().sum(axis=0) + 1e-9
@@ -50,7 +50,7 @@ def read_by_words(source: TopicTable, reader: TopicTable) -> np.ndarray | None:
     return documents * sum(source.sizes) / (documents.sum() + 1e-9)
 
 
-def _word_counts(topics: TopicTable) -> pd.DataFrame:
+def counts_of_words(topics: TopicTable) -> pd.DataFrame:
     """[words, merged topics], without the phrases, which repeat their words."""
     counts = pd.DataFrame(topics.word_counts.T, columns=pd.Index(topics.words, dtype=object))
     counts = counts.groupby(topics.merged_numbers).sum().T

@@ -1,5 +1,6 @@
 """Groups the documents that are unlike every topic into candidates for new topics."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,12 +8,19 @@ import numpy as np
 import pandas as pd
 
 from keras_llda.analysis.clusters import find_clusters
+from keras_llda.analysis.matching import counts_of_words
 from keras_llda.analysis.sample import Sample, novelties
 from keras_llda.analysis.summary import name_clusters
+from keras_llda.analysis.topics import TopicTable
+from keras_llda.text.counting import count_terms
 from keras_llda.text.rules import WordRules
+from keras_llda.text.tokenizer import is_word
+from keras_llda.text.vocabulary import is_content, select_terms
 
 # The novelty of ordinary documents is uniform, but that of a hard topic may average this much.
 _HARD_TOPIC = 0.8
+# A hard topic has its own words, though. So the mean of novelty and of `_strangeness` is lower.
+_HARD_TOPIC_WITH_WORDS = 0.725
 _STANDARD_ERRORS = 2.0
 # A candidate takes in the documents around it, as long as they average more than this.
 _UNUSUAL = 0.65
@@ -49,8 +57,27 @@ def find_candidates(sample: Sample) -> list[Candidate]:
     means = nested.members @ documents["novelty"].to_numpy() / sizes
     errors = 1 / np.sqrt(12 * sizes)  # of the mean of uniform values
     is_novel = means - _STANDARD_ERRORS * errors > _HARD_TOPIC
+    if len(sizes) and "text" in documents and sample.topics and sample.topics.words:
+        strangeness = _strangeness(documents, sample.topics, sample.rules)
+        with_words = (means + nested.members @ strangeness / sizes) / 2
+        is_novel |= with_words - _STANDARD_ERRORS * errors > _HARD_TOPIC_WITH_WORDS
     clusters = [own for _, own in nested.best(is_novel * (means - _UNUSUAL) / errors)]
     return named(clusters, documents, sample.rules)
+
+
+def _strangeness(documents: pd.DataFrame, topics: TopicTable, rules: WordRules) -> np.ndarray:
+    """Ranks texts from 0 to 1, by how seldom their topic had their words in training."""
+    table = count_terms(
+        documents["text"].to_numpy(), rules=dataclasses.replace(rules, ngrams=False)
+    )
+    words = table.terms[is_content(table, is_word(table.terms))]
+    texts, columns = select_terms(table, words).nonzero()
+    known = counts_of_words(topics)
+    # An unknown word or topic takes the last place, which has a count of 0.
+    counts = np.pad(known.to_numpy(), (0, 1))
+    seen = counts[known.index.get_indexer(words)[columns], documents["topic"].to_numpy()[texts]]
+    means = pd.Series(1 / (1 + seen)).groupby(texts).mean()
+    return means.reindex(range(len(documents)), fill_value=0).rank(pct=True).to_numpy()
 
 
 def named(

@@ -11,6 +11,7 @@ from sklearn.preprocessing import normalize
 
 from keras_llda.analysis.keys import content_keys
 from keras_llda.analysis.scores import CALIBRATION_BINS
+from keras_llda.analysis.topics import TopicTable
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.data.padding import Arrays
 from keras_llda.inference.predictions import (
@@ -32,6 +33,7 @@ class Part:
     """The network runs once, when a prediction is first needed. Items are in the corpus's order."""
 
     network: LogisticLDA
+    topics: TopicTable
     frame: pd.DataFrame  # Its index holds each row's number in the table.
     corpus: Corpus  # prepared
     targets: sparse.csr_array  # marks the documents' labels, [documents, classes]
@@ -80,7 +82,7 @@ class Part:
         A row of a group has its topic in context, and a text that is split has those of its parts.
         """
         raw, found = self.corpus.raw, self.documents
-        shape = len(self.frame), len(set(self.network.topic_names))
+        shape = len(self.frame), len(self.topics.merged_names)
         if found.label_sets is not None:
             return sparse.csr_array(found.label_sets, dtype=float)[self.row_documents]
         if self.network.mixes_topics:

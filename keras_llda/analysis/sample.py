@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from keras_llda.analysis.part import Part
+from keras_llda.analysis.topics import TopicTable
 from keras_llda.data.corpus import UNKNOWN, Corpus
 from keras_llda.inference.running import encode_singly
 from keras_llda.text.rules import CURRENT_RULES, WordRules
@@ -24,13 +25,15 @@ class Sample:
         documents: For each, its `key`, its first `row` in the table, its number of `rows`, its
             `topic`, `confidence` and `novelty`, and its `text` or `vector` or both.
         rules: How the model reads texts.
+        topics: The model's, once a part has been added.
     """
 
     documents: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
     rules: WordRules = CURRENT_RULES
+    topics: TopicTable | None = None
 
     def add(self, part: Part) -> None:
-        raw, found = part.corpus.raw, part.documents
+        raw, found, self.topics = part.corpus.raw, part.documents, part.topics
         self.rules = getattr(part.network.encoder, "word_rules", self.rules)
         keys = np.add.reduceat(part.item_keys, raw.offsets[:-1])
         # A text without a known word has no topic, and is the most novel of all.

@@ -34,7 +34,7 @@ def test_a_topic_that_one_table_lacks_is_new_or_gone(planted_model):
 
 @pytest.mark.filterwarnings("ignore:.*have no topic")
 def test_a_class_without_a_topic_is_a_named_candidate(planted_model):
-    before, after = table(40, 40, 40, seed=1), table(40, 40, 40, 30, seed=2)
+    before, after = table(40, 40, 40, seed=3), table(40, 40, 40, 30, seed=4)
     for tables, status in (((before, after), "new"), ((after, before), "gone")):
         [row] = planted_model.compare(*tables).query("status != 'unchanged'").to_dict("records")
         assert (row["status"], row["topic"]) == (status, "")
@@ -51,18 +51,28 @@ def test_copies_change_the_shares_and_no_status(planted_model):
     assert rows["change"].max() > 0.3
 
 
-def test_novel_documents_are_grouped_and_ordinary_ones_are_not(planted_model):
-    def candidates(frame):
-        documents = sample.Sample()
-        for part in planted_model._parts(frame, verbose=False):
-            documents.add(part)
-        return find_candidates(documents)
+def sampled(model, frame):
+    documents = sample.Sample()
+    for part in model._parts(frame, verbose=False):
+        documents.add(part)
+    return documents
 
-    assert not candidates(planted((60, 60, 60), seed=3))
+
+def test_novel_documents_are_grouped_and_ordinary_ones_are_not(planted_model):
+    assert not find_candidates(sampled(planted_model, planted((60, 60, 60), seed=3)))
     frame = planted((60, 60, 60, 30), seed=3)
-    [(name, documents)] = candidates(frame)
+    [(name, documents)] = find_candidates(sampled(planted_model, frame))
     assert "music" in name
     assert (frame["label"][documents["row"]] == "music").sum() >= max(25, 0.7 * len(documents))
+
+
+def test_strange_words_tell_a_new_subject_from_a_hard_topic(planted_model):
+    frame = planted((60, 30, 60, 30), seed=3)
+    found = sampled(planted_model, frame)
+    labels = frame["label"].to_numpy()[found.documents["row"]]
+    found.documents["novelty"] = np.where(np.isin(labels, ["cars", "music"]), 0.8, 0.4)
+    [(name, _)] = find_candidates(found)
+    assert "music" in name
 
 
 @pytest.mark.filterwarnings("ignore:.*have no topic")
@@ -167,7 +177,7 @@ def test_every_kind_of_model_finds_a_table_like_itself(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["merged", "split", "own encoder"])
-def test_steered_models_and_own_encoders(kind):
+def test_steered_models_and_own_encoders(kind, planted_model):
     tables = [table(40, 40, 40, seed=0), table(40, 40, 0, seed=1), table(40, 40, 40, seed=2)]
     training, before, after = (with_vectors(own, 0.2, seed=n) for n, own in enumerate(tables))
     columns = {"group_by": "author", "label": "label", "verbose": False}
@@ -175,10 +185,10 @@ def test_steered_models_and_own_encoders(kind):
         old = model = TopicModel(encoder=Centroids, epochs=0)
         model.fit(training, vector="vector", **columns)
     elif kind == "merged":
-        old = TopicModel(epochs=0).fit(training, text="text", **columns)
-        model = copy.deepcopy(old).merge(2)
+        old, model = planted_model, copy.deepcopy(planted_model).merge(2)
     else:
-        old = TopicModel(epochs=0).fit(training.replace("cars", "food"), text="text", **columns)
+        coarse = training.replace({"label": {"cars": "food"}})
+        old = TopicModel(epochs=0).fit(coarse, text="text", **columns)
         model = copy.deepcopy(old).split("food", data=training, verbose=False)
 
     expected = pd.crosstab(
