@@ -30,6 +30,13 @@ class Doubts(NamedTuple):
     items: pd.DataFrame
     is_complete: bool = True  # or else only a sample of the labels was checked
 
+    @property
+    def rows(self) -> pd.DataFrame:
+        """The doubted documents' rows, and then the other rows whose own label is doubted."""
+        others = self.items.loc[~self.items.index.isin(self.documents.index), ["document"]]
+        rows = pd.concat([self.documents, others])
+        return rows.assign(item_suggestion=self.items["suggestion"].reindex(rows.index))
+
 
 class Beliefs(NamedTuple):
     """The labelled documents or items that a network can judge, and what it makes of them."""

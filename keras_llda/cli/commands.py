@@ -8,12 +8,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 from keras_llda.cli import printing
-from keras_llda.cli.inputs import label_columns, load_model, load_to_predict, shards_for
+from keras_llda.cli.inputs import (
+    label_columns,
+    load_model,
+    load_to_predict,
+    reading_options,
+    shards_for,
+)
 from keras_llda.cli.startup import import_tensorflow
 from keras_llda.common.errors import InputError
 from keras_llda.common.folders import reserved
 from keras_llda.inspection.report import check_report_path
-from keras_llda.saving.folder import check_output, read_description
+from keras_llda.saving.folder import check_output, holds_model, read_description
 
 
 def demo(arguments: Namespace) -> None:
@@ -70,9 +76,21 @@ def _imported(reference: str) -> Callable:
 
 def report(arguments: Namespace) -> None:
     check_report_path(arguments.output)
-    shards = shards_for(arguments, arguments.folder, arguments.date)
-    model = load_to_predict(arguments)
-    page = model.report(shards, **label_columns(arguments), date=arguments.date, verbose=True)
+    earlier, further = arguments.compare, [arguments.date, arguments.by]
+    if earlier is not None and holds_model(earlier):  # It reads DATA too, by its own columns.
+        further += read_description(earlier).columns.without_labels().names
+    elif earlier is not None:
+        columns = read_description(arguments.folder).columns.without_labels()
+        earlier = columns.shards_to_predict(earlier, **reading_options(arguments))
+    shards = shards_for(arguments, arguments.folder, *further)
+    page = load_to_predict(arguments).report(
+        shards,
+        **label_columns(arguments),
+        date=arguments.date,
+        by=arguments.by,
+        compare=earlier,
+        verbose=True,
+    )
     page.save(arguments.output)
     print(f"Wrote the report to {arguments.output}")
 

@@ -1,6 +1,8 @@
 """Shows what the topics are."""
 
+import copy
 import dataclasses
+import os
 import warnings
 from collections.abc import Callable
 from typing import Self
@@ -8,15 +10,23 @@ from typing import Self
 import pandas as pd
 
 from keras_llda.analysis.answers import as_title
-from keras_llda.analysis.evaluation import label_columns
+from keras_llda.analysis.comparison import compare_tables
+from keras_llda.analysis.profile import Profile
 from keras_llda.analysis.summary import find_examples
+from keras_llda.analysis.two_models import compare_models
 from keras_llda.common.errors import InputError, TopicWarning
-from keras_llda.estimator.base import Estimator
-from keras_llda.inspection.report import Report, make_report
+from keras_llda.estimator.comparing import Comparing
+from keras_llda.estimator.reviewing import Reviewing
+from keras_llda.inspection.report import Report, Request, make_report
+from keras_llda.procedure.reviewing import review
+from keras_llda.saving.folder import holds_model, read_model
 from keras_llda.tables.labels import name_key
+from keras_llda.tables.names import find_column
+
+_TO_LABEL = 24  # documents, in a report
 
 
-class Reading(Estimator):
+class Reading(Reviewing, Comparing):
     def topics(
         self, top: int = 10, *, ranking: str = "relevance", table: object = None
     ) -> pd.DataFrame:
@@ -85,16 +95,45 @@ class Reading(Estimator):
         label: str | None = None,
         item_label: str | None = None,
         date: str | None = None,
+        by: str | None = None,
+        compare: object = None,
         verbose: bool = False,
     ) -> Report:
         """Returns a page about the model and a table, to `save` or to show in a notebook.
 
         Args:
             date: A column of dates, to show the topics' shares over time.
+            by: A column of groups, such as parties or products, to show the shares in each.
+            compare: An earlier table, or an earlier model or its folder, to show what has changed.
         """
-        source = self._reader().source(table, label, item_label, date)
-        reader = self._reader(
-            label_columns(self._trained.columns, source, label, item_label), verbose
-        )
-        with reader.parts(source, date) as parts:
-            return make_report(reader, self._trained.topics, parts, date)
+        for name, column in {"date": date, "by": by}.items():
+            if not isinstance(column, str | None):
+                raise InputError(f"{name} must be the name of one column. Received: {column!r:.80}")
+        source = self._reader().source(table, label, item_label, date, by)
+        if isinstance(source, pd.DataFrame):  # Files have been checked as they were opened.
+            for column in filter(None, (date, by)):
+                find_column(source, column)
+        _, present, wanted = self._open_to_review(source, label, item_label, _TO_LABEL)
+        reader, trained = self._reader(present, verbose), self._trained
+        comparison = None if compare is None else self._comparison(compare, table, verbose)
+        with reader.parts(source, date, by) as parts:
+            # The report gives these notices, as it reads every row.
+            with warnings.catch_warnings(action="ignore", category=TopicWarning):
+                found = review(
+                    reader, trained, parts, wanted, _TO_LABEL, self.seed, every_label=False
+                )
+            return make_report(reader, trained, parts, Request(found, date, by, comparison))
+
+    def _comparison(
+        self, earlier: object, table: object, verbose: bool
+    ) -> Callable[[Profile], pd.DataFrame]:
+        """Reads the earlier side. The function that it returns takes the profile of `table`."""
+        if isinstance(earlier, str | os.PathLike) and holds_model(earlier):
+            trained = read_model(earlier)
+            earlier = copy.copy(self)
+            earlier._state = trained
+        if not isinstance(earlier, Comparing):
+            (before,) = self._profiles([earlier], verbose)
+            return lambda after: compare_tables(before, after)
+        old, by_old = earlier._trained.topics, earlier._profiles([table], verbose)
+        return lambda after: compare_models(old, after.topics, by_old, [after])

@@ -9,7 +9,7 @@ from keras_llda.analysis.evaluation import label_columns
 from keras_llda.common.checks import check_count
 from keras_llda.estimator.base import Estimator
 from keras_llda.inference.rows import beside
-from keras_llda.procedure.reviewing import REASONS, review
+from keras_llda.procedure.reviewing import REASONS, review, with_reasons
 from keras_llda.tables.columns import Columns
 from keras_llda.tables.review_sheet import ReviewSheet, Table
 
@@ -87,7 +87,8 @@ class Reviewing(Estimator):
     ) -> pd.DataFrame:
         reader = self._reader(present, verbose)
         with reader.parts(table.source) as parts:
-            return review(reader, self._trained, parts, wanted, count, self.seed)
+            found = review(reader, self._trained, parts, wanted, count, self.seed)
+        return with_reasons(found, wanted)
 
 
 def _counted(found: pd.DataFrame, columns: Columns) -> dict[str, int]:

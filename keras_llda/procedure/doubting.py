@@ -1,16 +1,14 @@
 """Finds a table's wrong labels, with the judge that suits it: the model, or cross-validation."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from keras_llda.analysis.doubts import Beliefs, Doubts, by_row
-from keras_llda.analysis.drawing import draw_documents
 from keras_llda.analysis.label_noise import LabelNoise
-from keras_llda.analysis.labelled import LabelledReader
 from keras_llda.analysis.part import Part
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.analysis.trained import Trained
@@ -37,22 +35,6 @@ class Judge(NamedTuple):
     noise: LabelNoise
     least_doubt: float
     stands_in: bool  # whether it speaks only of the labels that the other cannot judge
-
-
-def find_doubts(
-    reader: TableReader, trained: Trained, frames: Iterable[pd.DataFrame], seed: int = 0
-) -> Doubts:
-    """Checks the labels in `frames`, which are the reader's `parts`, and reads those once.
-
-    Of a large table it checks a sample, so its time and memory are bounded but for that reading.
-    """
-    drawn = draw_documents(reader, frames, seed)
-    if not len(drawn.frame):
-        return Doubts(*[_NOTHING.assign(document=0)] * 2)
-    labels = LabelledReader(reader, trained.topics)
-    (sample,) = labels.read([drawn.frame], with_items=False)
-    check = LabelCheck(reader, trained, sample, labels.classes, seed)
-    return check.doubts()._replace(is_complete=drawn.has_every_label)
 
 
 def spelt_as_in(

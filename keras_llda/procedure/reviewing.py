@@ -5,11 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from keras_llda.analysis.doubts import Doubts, by_row
+from keras_llda.analysis.doubts import by_row
 from keras_llda.analysis.drawing import draw_documents
 from keras_llda.analysis.labelled import LabelledReader
 from keras_llda.analysis.novel import find_candidates
 from keras_llda.analysis.part import Part
+from keras_llda.analysis.review import Review
 from keras_llda.analysis.sample import Sample
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.analysis.trained import Trained
@@ -29,31 +30,37 @@ def review(
     wanted: Columns,
     count: int,
     seed: int,
-) -> pd.DataFrame:
-    """Returns a `reason`, suggestions and the `document` for some rows, by their numbers.
+    every_label: bool = True,
+) -> Review:
+    """Checks the labels, and finds `count` documents to label and those that are novel.
 
     Args:
         frames: The reader's `parts`. If the labels are too many for memory, it reads them twice.
         wanted: Has the columns of labels that suggestions are for, which the table may lack.
+        every_label: Or else only those of a sample, which bounds the time.
     """
     drawn = draw_documents(reader, frames, seed, unlabelled=max(count, 1))
     labels = LabelledReader(reader, trained.topics)
     (sample,) = labels.read([drawn.frame], with_items=wanted.item_label is not None)
     check = LabelCheck(reader, trained, sample, labels.classes, seed)
-    if not drawn.has_every_label:
+    if every_label and not drawn.has_every_label:
         for part in labels.read(frames, with_items=False):
             check.add(part)
 
-    wrong = _wrong(check.doubts())
+    doubts = check.doubts()._replace(is_complete=every_label or drawn.has_every_label)
     novel = _novel(sample, trained.topics)
-    novel = novel[~novel["document"].isin(wrong["document"])]
+    novel = novel[~novel["document"].isin(doubts.rows["document"])]
     chosen = next_to_label(sample, wanted, count, novel.index, seed)
     names = spelt_as_in(sample.frame, reader.columns, trained.topics, _to_suggest(trained.topics))
     to_label = suggestions(sample, chosen, "documents", names)
     if wanted.item_label is not None:
         to_label["item_suggestion"] = suggestions(sample, chosen, "items", names)["suggestion"]
+    return Review(doubts, to_label, novel)
 
-    tables = zip(REASONS, (wrong, to_label, novel), strict=True)
+
+def with_reasons(review: Review, wanted: Columns) -> pd.DataFrame:
+    """Returns a `reason`, suggestions and the `document` for some rows, by their numbers."""
+    tables = zip(REASONS, (review.doubts.rows, review.to_label, review.novel), strict=True)
     found = pd.concat([table.assign(reason=reason) for reason, table in tables])
     if wanted.label is None:
         found["suggestion"] = found["item_suggestion"].where(
@@ -61,14 +68,6 @@ def review(
         )
     has_both = wanted.label is not None and wanted.item_label is not None
     return found[["reason", "suggestion", *["item_suggestion"] * has_both, "document"]]
-
-
-def _wrong(doubts: Doubts) -> pd.DataFrame:
-    """The doubted documents' rows, and then the other rows whose own label is doubted."""
-    documents, items = doubts.documents, doubts.items
-    others = items.loc[~items.index.isin(documents.index), ["document"]]
-    rows = pd.concat([documents, others])
-    return rows.assign(item_suggestion=items["suggestion"].reindex(rows.index))
 
 
 def _novel(sample: Part, topics: TopicTable) -> pd.DataFrame:

@@ -2,9 +2,9 @@
 
 import html
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
@@ -14,7 +14,9 @@ from keras_llda.common.files import check_file, replacing_file
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-    from keras_llda.analysis.topics import TopicTable
+    from keras_llda.analysis.profile import Profile
+    from keras_llda.analysis.review import Review
+    from keras_llda.analysis.trained import Trained
     from keras_llda.inference.tables import TableReader
 
 
@@ -46,14 +48,23 @@ class Report:
         return f"<Report with the plots {', '.join(self.plots)}>"
 
 
+class Request(NamedTuple):
+    """What the page shows beside the model's answers."""
+
+    review: "Review"
+    date: str | None = None
+    by: str | None = None
+    compare: Callable[["Profile"], pd.DataFrame] | None = None  # gives the table's changes
+
+
 def make_report(
-    reader: "TableReader", topics: "TopicTable", parts: Iterable[pd.DataFrame], date: str | None
+    reader: "TableReader", trained: "Trained", parts: Iterable[pd.DataFrame], request: Request
 ) -> Report:
-    """`parts` hold whole documents. Those of texts are read once, and others twice."""
+    """`parts` hold whole documents, and are read up to three times."""
     # Imported here: checking a path must not wait for TensorFlow, nor the package for Plotly.
     from keras_llda.inspection.report import page, survey
 
-    return Report(*page.render(survey.survey(reader, topics, parts, date)))
+    return Report(*page.render(survey.survey(reader, trained, parts, request)))
 
 
 def check_report_path(path: str | os.PathLike) -> Path:

@@ -42,6 +42,8 @@ class Excerpt(NamedTuple):
     items: np.ndarray  # all its words, or an even sample of its other items
     text: str  # the start of an ungrouped text
     characters: int
+    rows: np.ndarray  # all of its own in the table
+    length: int  # the characters of all its texts, or the number of its other items
 
     @property
     def opening(self) -> str:
@@ -75,6 +77,7 @@ def excerpts(results: Results, part: Part, documents: np.ndarray, first: int) ->
             items["cell"] = [excerpt(cell, limits.characters) for cell in items["cell"]]
         text = corpus.raw.items[document] if has_texts and results.kind != "groups" else ""
         labels = part.targets.indices[slice(*part.targets.indptr[document : document + 2])]
+        whole = slice(*corpus.raw.offsets[document : document + 2])
         kept[first + document] = Excerpt(
             beliefs=_beliefs(results, found, place),
             profile=profiles[place],
@@ -87,6 +90,8 @@ def excerpts(results: Results, part: Part, documents: np.ndarray, first: int) ->
             items=items,
             text=text[: limits.characters + 1],
             characters=len(text),
+            rows=part.frame.index.to_numpy()[corpus.raw.rows[whole]],
+            length=sum(map(len, corpus.raw.items[whole])) if has_texts else len(own),
         )
     return kept
 

@@ -5,15 +5,20 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import plotly.graph_objects as go
 
 from keras_llda.analysis.summary import excerpt
 
-PAPER, FAINT, HALO = "#ffffff", "#c5cbd5", "#5b6576"
+PAPER, FAINT, GREY, HALO = "#ffffff", "#c5cbd5", "#9aa3b1", "#5b6576"
 _INK, _GRID = "#1c2430", "#e8ebf0"
 SHADES = [(0, "#f7f9fc"), (0.15, "#cfdcf2"), (0.5, "#6f97d8"), (1, "#173a78")]
 COLOUR_BAR = {"thickness": 10, "outlinewidth": 0, "lenmode": "pixels", "len": 130}
 COLOUR_BAR |= {"y": 1, "yanchor": "top"}
+SHARE_CELLS = {"colorscale": SHADES, "colorbar": COLOUR_BAR | {"tickformat": ".0%"}}
+SHARE_CELLS |= {"xgap": 1, "ygap": 1}
+COLUMN_AXIS = {"type": "category", "dtick": 1, "tickangle": -90, "side": "top", "showgrid": False}
+TOP_LEGEND = {"yref": "container", "yanchor": "top", "xref": "container", "x": 0}
 # Okabe and Ito's colours. A series also has a symbol of its own.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down")
@@ -56,8 +61,8 @@ def ticks(names: Iterable[str]) -> list[str]:
     return result
 
 
-def rows_layout(names: Sequence[str], margins: int = 60) -> dict[str, object]:
-    """The layout of a figure with a row for each name, from the top down.
+def rows_layout(names: Sequence[str], margins: int = 60, lines: float = 1) -> dict[str, object]:
+    """The layout of a figure with a row for each name, from the top down, so many `lines` high.
 
     The page prints it on as many sheets as it needs, and keeps an axis on its top in sight.
     """
@@ -68,8 +73,15 @@ def rows_layout(names: Sequence[str], margins: int = 60) -> dict[str, object]:
         "dtick": 1,
         "showgrid": False,
     }
-    height = max(_ROW_HEIGHT * len(names), 110) + margins
-    return {"yaxis": axis, "height": height, "meta": {"margins": margins}}
+    height = max(round(_ROW_HEIGHT * lines * len(names)), 110) + margins
+    return {"yaxis": axis, "height": height, "meta": {"margins": margins, "lines": lines}}
+
+
+def error_bars(
+    values: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str
+) -> dict[str, object]:
+    above, below = (high - values).round(4).tolist(), (values - low).round(4).tolist()
+    return {"array": above, "arrayminus": below, "color": colour, "thickness": 1.5, "width": 0}
 
 
 def figure(traces: Sequence[go.Scatter | go.Bar | go.Heatmap], **layout: object) -> go.Figure:

@@ -15,8 +15,6 @@ MOST_CLASSES = {"accuracy": 500, "confusion": 50}
 SMALLEST_BIN = 5
 _CONFUSIONS = 10
 _TITLES = {"document": "Documents", "item": "Items in context", "item_alone": "Items alone"}
-# A discovered topic stands for a label if this share of its labelled members have that label.
-_LEAST_PURITY = 0.6
 _PERCENTAGES = {"tickformat": ".0%", "range": (-0.03, 1.03)}
 
 
@@ -58,21 +56,6 @@ class Level:
         """Of the list of those with a label, and with a topic too if one is given."""
         filters = {} if topic is None else {"topic": topic.tag}
         return list_address(self.unit, **filters, label=short_name(self.results.classes[label]))
-
-    def doubts(self, labels: np.ndarray, topics: np.ndarray) -> np.ndarray:
-        """How wrong each label looks beside its topic, from 0 to 1, if the model is sure."""
-        is_pair = (labels != UNKNOWN) & (topics != UNKNOWN)
-        if self.results.labels_are_topics:
-            # A label that has no topic is never predicted, so it is no suspect.
-            return 1.0 * (is_pair & (labels != topics) & (labels < self.results.num_topics))
-        table = self.table()
-        purities = table.max(axis=0).toarray().ravel() / np.maximum(table.sum(axis=0), 1)
-        usual, purity = table.argmax(axis=0).ravel()[topics], purities[topics]
-        return purity * (is_pair & (labels != usual) & (purity >= _LEAST_PURITY))
-
-    @property
-    def num_suspects(self) -> int:
-        return int(self.counts[self.doubts(self.labels, self.topics) > 0].sum())
 
     def calibration(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Returns the mean probability, the accuracy and the size of each bin that is not tiny."""
@@ -117,12 +100,12 @@ def _accuracy(levels: dict[str, Level], class_names: list[str]) -> go.Figure:
         for key, level in levels.items()
     ]
     result = figure(traces, xaxis=_PERCENTAGES | {"side": "top"}, **rows_layout(names, margins=70))
-    legend = {"yref": "container", "yanchor": "top", "xref": "container", "x": 0}
-    return result.update_layout(showlegend=len(traces) > 1, legend=legend, yaxis_showgrid=True)
+    result.update_layout(showlegend=len(traces) > 1, legend=figures.TOP_LEGEND)
+    return result.update_yaxes(showgrid=True)
 
 
 def _calibration(levels: dict[str, Level]) -> go.Figure:
-    ideal = {"color": "#9aa3b1", "dash": "dot", "width": 1}
+    ideal = {"color": figures.GREY, "dash": "dot", "width": 1}
     traces = [
         go.Scatter(x=(0, 1), y=(0, 1), mode="lines", line=ideal, hoverinfo="skip", showlegend=False)
     ]
@@ -176,14 +159,10 @@ def _confusion(level: Level, class_names: list[str], described: list[Topic]) -> 
         texttemplate="%{text:,}" if max(len(classes), len(topics)) <= 10 else None,
         zmin=0,
         zmax=1,
-        colorscale=figures.SHADES,
-        colorbar={**figures.COLOUR_BAR, "tickformat": ".0%"},
-        xgap=1,
-        ygap=1,
         hovertemplate="Label: %{y}<br>Topic: %{x}<br>%{text:,} (%{z:.1%})<extra></extra>",
+        **figures.SHARE_CELLS,
     )
-    axis = {"type": "category", "dtick": 1, "tickangle": -90, "side": "top", "showgrid": False}
-    return figure([cells], xaxis=axis, **rows_layout(names, margins=190))
+    return figure([cells], xaxis=figures.COLUMN_AXIS, **rows_layout(names, margins=190))
 
 
 def _series(key: str, level: Level) -> dict[str, object]:

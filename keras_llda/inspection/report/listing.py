@@ -16,7 +16,7 @@ from keras_llda.inspection.report.shortlist import Shortlist
 MOST_PICTURES = 2000
 # Without thumbnails. More would open more slowly.
 _MOST_BYTES = 3_500_000
-# Typical examples and suspect labels may take this share of the bytes. A sample takes the rest.
+# Typical examples and those to review may take this share of the bytes. A sample takes the rest.
 _CHOSEN_SHARE = 0.65
 _BATCH = 250
 
@@ -27,6 +27,8 @@ class Listing(NamedTuple):
     typical_items: list[list[Record]]
     suspect_documents: list[int]
     suspect_items: list[Record]
+    next_documents: list[int]
+    novel_documents: list[list[int]]  # each candidate's
 
     def rows(self) -> list[int]:
         """The rows of the items listed, the most needed first."""
@@ -51,11 +53,12 @@ def choose_listing(shortlist: Shortlist) -> Listing:
     results, numbers, items = shortlist.results, shortlist.documents["number"], shortlist.items
     typical = [numbers[best].tolist() for best in shortlist.example_documents()]
     typical_items = [items[best] for best in shortlist.example_items()]
-    suspect_documents = numbers[shortlist.suspects("document", shortlist.documents)].tolist()
-    suspect_items = items[shortlist.suspects("item", items)]
-    chosen = list(dict.fromkeys(itertools.chain(*typical, suspect_documents)))
+    flagged = shortlist.flagged
+    suspect_documents = shortlist.numbers_at(flagged.wrong_documents)
+    chosen = [*itertools.chain(*typical), *shortlist.numbers_at(flagged.documents)]
+    chosen = list(dict.fromkeys(chosen))
     others = shortlist.others(chosen)
-    recorder = Recorder(results, shortlist.excerpts)
+    recorder = Recorder(results, shortlist.excerpts, flagged)
 
     share = _CHOSEN_SHARE if others else 1
     has_too_many = results.has_images and results.num_items > MOST_PICTURES
@@ -65,7 +68,9 @@ def choose_listing(shortlist: Shortlist) -> Listing:
             typical,
             [[recorder.lone_item(item, limits) for item in best] for best in typical_items],
             suspect_documents,
-            [recorder.lone_item(item, limits) for item in suspect_items],
+            [recorder.lone_item(item, limits) for item in shortlist.suspect_items()],
+            shortlist.numbers_at(flagged.to_label),
+            [shortlist.numbers_at(candidate.examples) for candidate in flagged.candidates],
         )
         pictured = set(listing.rows() if has_too_many else ())
         if _bytes(listing) <= share * _MOST_BYTES and len(pictured) <= share * MOST_PICTURES:

@@ -12,7 +12,7 @@ from plotly.offline import get_plotlyjs
 from keras_llda.common.version import __version__
 from keras_llda.inspection.report.addresses import list_address, topic_address
 from keras_llda.inspection.report.figures import DARK
-from keras_llda.inspection.report.listing import choose_listing, embed_pictures, to_json
+from keras_llda.inspection.report.listing import embed_pictures, to_json
 from keras_llda.inspection.report.search import function_words_of
 from keras_llda.inspection.report.sections import sections
 from keras_llda.inspection.report.similarity import SAMPLED_ITEMS
@@ -26,11 +26,12 @@ def render(survey: Survey) -> tuple[str, dict[str, Figure]]:
     """Returns the page, and the figures that these results allow."""
     results, shortlist = survey.results, survey.shortlist
     topics = describe_topics(results, survey.similarity, survey.coherences)
-    order, listing = largest_first(topics), choose_listing(shortlist)
-    tabs = list(sections(survey, topics, listing))
+    order, listing = largest_first(topics), survey.listing
+    tabs = list(sections(survey, topics))
     plots = {name: figure for tab in tabs for name, figure in tab.plots.items()}
     script_data = {
         "kind": results.kind,
+        "has_texts": results.columns.text is not None,
         "telling": results.telling_percent,
         "group_by": short_name(results.columns.group_by or ""),
         "split": results.columns.split,
@@ -39,6 +40,7 @@ def render(survey: Survey) -> tuple[str, dict[str, Figure]]:
         "topics": [topic._asdict() for topic in topics],
         "order": order,
         "plots": {name: json.loads(figure.to_json()) for name, figure in plots.items()},
+        "groups": survey.groups.for_script() if survey.groups and survey.groups.count else None,
         "dark": DARK,
         "function_words": function_words_of(results, listing),
         "pictures": embed_pictures(shortlist, listing) if results.has_images else None,

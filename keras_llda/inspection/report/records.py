@@ -8,17 +8,19 @@ from keras_llda.analysis.summary import excerpt
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inspection.examples import file_name
 from keras_llda.inspection.report.excerpts import Excerpt, Limits, Record, evenly, percent
+from keras_llda.inspection.report.flagged import Flagged
 from keras_llda.inspection.report.results import Results
 from keras_llda.inspection.report.spans import WordFinder
 from keras_llda.inspection.report.topics import short_name
-from keras_llda.tables.labels import as_name
+from keras_llda.tables.labels import Name, as_name, name_key
 
 
 class Recorder:
     """Makes the records of documents. `excerpts` holds all that may be asked for, by number."""
 
-    def __init__(self, results: Results, excerpts: dict[int, Excerpt]) -> None:
-        self.results, self._excerpts = results, excerpts
+    def __init__(self, results: Results, excerpts: dict[int, Excerpt], flagged: Flagged) -> None:
+        self.results, self._excerpts, self._flagged = results, excerpts, flagged
+        self._class_numbers = results.topic_table.class_numbers
         self._telling = results.telling_percent
 
     def documents(self, numbers: Sequence[int], limits: Limits) -> list[Record]:
@@ -45,12 +47,13 @@ class Recorder:
     def lone_item(self, item: np.void, limits: Limits) -> Record:
         """An item that is listed whether or not its document is."""
         name = _name(item["group"], item["first_row"])
-        return {"document": int(item["document"]), "name": name, "item": self._item(item, limits)}
+        record = {"document": int(item["document"]), "name": name, "item": self._item(item, limits)}
+        return record | self._suggested(self._flagged.wrong_items.get(item["row"]))
 
     def _document(self, kept: Excerpt) -> Record:
         name = _name(kept.group, kept.first_row)
         record = {"name": name, "row": kept.first_row + 1, "label": self._label(kept.label)}
-        record |= kept.beliefs
+        record |= kept.beliefs | self._suggested(self._flagged.wrong_documents.get(kept.rows.min()))
         if self.results.kind == "groups":
             record["changed"] = kept.changed
         if self.results.labels.has_lists and kept.labels:
@@ -64,6 +67,13 @@ class Recorder:
         if self.results.labels_are_topics and label < self.results.num_topics:
             return int(label)
         return short_name(self.results.classes[label])
+
+    def _suggested(self, suggestion: Name | list[Name] | None) -> Record:
+        """The labels to replace a doubted one, as `_label` gives them."""
+        if suggestion is None:
+            return {}
+        names = suggestion if isinstance(suggestion, list) else [suggestion]
+        return {"suggested": [self._class_numbers.get(name_key(n), short_name(n)) for n in names]}
 
     def _item(self, item: np.void, limits: Limits) -> list[int | str | None]:
         name = file_name(item["cell"]) if self.results.has_images else item["cell"]

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from plotly.graph_objects import Figure
 
+from keras_llda.analysis.changes import STATUSES
 from keras_llda.inspection.report import labels
+from keras_llda.inspection.report.changes import change_figure, with_positions
 from keras_llda.inspection.report.document_map import document_map
-from keras_llda.inspection.report.listing import Listing
+from keras_llda.inspection.report.groups import group_figure
 from keras_llda.inspection.report.overview import overview_figures
 from keras_llda.inspection.report.similarity import map_positions
 from keras_llda.inspection.report.survey import Survey
@@ -22,14 +24,16 @@ class Section(NamedTuple):
     variables: Mapping[str, object] = {}  # for the templates
 
 
-def sections(survey: Survey, topics: list[Topic], listing: Listing) -> Iterator[Section]:
+def sections(survey: Survey, topics: list[Topic]) -> Iterator[Section]:
     """Yields those that the results allow, in the order of their tabs."""
     results, timeline = survey.results, survey.timeline
     positions = map_positions(survey.similarity)
     yield Section("overview", "Overview", overview_figures(topics, positions))
     yield Section("topics", "Topics")
+    if survey.tree:
+        yield Section("tree", "Tree", variables={"tree": survey.tree})
     yield Section("documents", "Documents")
-    if figure := document_map(survey.shortlist, listing, topics, positions):
+    if figure := document_map(survey.shortlist, survey.listing, topics, positions):
         yield Section("map", "Map", {"document_map": figure})
     if results.kind != "rows":
         yield Section("context", "Context", variables={"context": results.context_effect()})
@@ -40,6 +44,14 @@ def sections(survey: Survey, topics: list[Topic], listing: Listing) -> Iterator[
             "most_classes": labels.MOST_CLASSES,
         }
         yield Section("labels", "Labels", labels.label_figures(levels, topics), variables)
+    yield Section("review", "Review", variables={"flagged": survey.shortlist.flagged})
+    if (groups := survey.groups) and groups.count:
+        plots = {"shares_by_group": group_figure(groups, topics)}
+        yield Section("groups", "Groups", plots, {"groups": groups})
+    if survey.changes is not None:
+        rows = with_positions(survey.changes, results.topic_table)
+        plots = {"changes": change_figure(rows, topics)}
+        yield Section("changes", "Changes", plots, {"changes": rows, "statuses": STATUSES})
     if timeline:
         changes = growth(timeline)
         plots = time_figures(timeline, changes, topics)

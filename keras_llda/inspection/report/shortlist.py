@@ -1,6 +1,7 @@
 """Keeps, from one part to the next, the documents and items that the page may list."""
 
 import itertools
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -9,17 +10,17 @@ from keras_llda.analysis.part import Part
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inspection.examples import CANDIDATES, top_examples
 from keras_llda.inspection.report.excerpts import Excerpt, as_table, excerpts, lone_items
-from keras_llda.inspection.report.labels import Level
-from keras_llda.inspection.report.results import Results, largest
+from keras_llda.inspection.report.flagged import Flagged
+from keras_llda.inspection.report.results import Results
 from keras_llda.inspection.report.variety import varied
 
 _MOST_DOCUMENTS, _MOST_PAIRS = 5000, 1500
 # Examples: at most so many of each topic, and so many in all.
-_TYPICAL, _SUSPECTS, _SUSPECTS_KEPT = (6, 1200), 100, 10_000
+_TYPICAL = (6, 1200)
 # The surest texts of a large table are all alike, so chance may lower a candidate by this much.
 _CHANCE = 0.2
 # Thumbnails are large, so fewer documents are chosen, and each can show more of its images.
-_TOP_IMAGES, _TYPICAL_OF_IMAGES, _SUSPECTS_OF_IMAGES = (9, 600), (4, 90), 24
+_TOP_IMAGES, _TYPICAL_OF_IMAGES = (9, 600), (4, 90)
 # The sample ends at more items than a page has room for. A large group shows only some of its own.
 _SAMPLED_ITEMS, _SAMPLED_IMAGES, _SHOWN_ITEMS = 200_000, 20_000, 100
 
@@ -33,12 +34,11 @@ class Shortlist:
     documents: np.ndarray  # Both have named fields, and are in the table's order.
     items: np.ndarray
 
-    def __init__(self, results: Results) -> None:
-        self.results = results
+    def __init__(self, results: Results, flagged: Flagged) -> None:
+        self.results, self.flagged = results, flagged
         self.excerpts: dict[int, Excerpt] = {}  # by the document's number
         self._rng, self._item_rng = np.random.default_rng(0), np.random.default_rng(1)
         self._has_texts = results.columns.text is not None
-        self._most_suspects = _SUSPECTS_OF_IMAGES if results.has_images else _SUSPECTS
 
     def add(self, part: Part) -> None:
         """Call it after `results.add`."""
@@ -48,12 +48,11 @@ class Shortlist:
         self.documents = np.concatenate([self.documents, documents]) if first else documents
         self.items = np.concatenate([self.items, items]) if first else items
 
-        suspects = self._possible_suspects("document", self.documents)
+        flagged = _at_rows(self.documents, self.flagged.documents)
         random = self._sample(), self._one_of_each_pair()
-        self.documents = _only(self.documents, *self._typical_documents(), suspects, *random)
-        suspects = self._possible_suspects("item", self.items)
+        self.documents = _only(self.documents, *self._typical_documents(), flagged, *random)
         candidates = self._typical_items(CANDIDATES * self._items_per_topic())
-        self.items = _only(self.items, *candidates, suspects)
+        self.items = _only(self.items, *candidates, _at_rows(self.items, self.flagged.wrong_items))
 
         numbers = self.documents["number"]
         self.excerpts = {n: self.excerpts[n] for n in numbers[numbers < first].tolist()}
@@ -65,8 +64,10 @@ class Shortlist:
         # Many documents are all but certain. Of those, the one whose items agree most is typical.
         agrees = part.alone.topics == found.topics[corpus.item_documents]
         support = corpus.membership @ (agrees * part.alone.confidences)
+        rows = part.frame.index.to_numpy()[corpus.raw.rows]
         return as_table(
             number=first + np.arange(corpus.num_documents),
+            row=np.minimum.reduceat(rows, corpus.raw.offsets[:-1]),
             size=corpus.sizes,
             label=part.labels,
             topic=found.topics,
@@ -137,26 +138,22 @@ class Shortlist:
     def _items_per_topic(self) -> int:
         return self._per_topic(*(_TOP_IMAGES if self.results.has_images else _TYPICAL))
 
-    def suspects(self, level: str, table: np.ndarray) -> np.ndarray:
-        """Those of `documents` or `items` whose label looks wrong."""
-        if level not in self.results.levels:
-            return np.zeros(0, int)
-        doubts = Level(self.results, level).doubts(table["label"], table["topic"])
-        return largest(doubts * table["confidence"], self._most_suspects)
+    def numbers_at(self, rows: Iterable[int]) -> list[int]:
+        """Returns the numbers of the documents with these first rows."""
+        return self.documents["number"][_at_rows(self.documents, rows)].tolist()
 
-    def _possible_suspects(self, level: str, table: np.ndarray) -> np.ndarray:
-        if self.results.labels_are_topics:
-            return self.suspects(level, table)
-        # A topic's usual label is not known yet. Whichever it is, it fills at most half of these.
-        count = self._per_topic(self._most_suspects, _SUSPECTS_KEPT)
-        pairs = pd.DataFrame(table[["label", "topic", "confidence"]])
-        pairs = pairs[pairs["label"] != UNKNOWN]
-        pairs = pairs.sort_values("confidence", ascending=False, kind="stable")
-        surest = pairs.groupby(["topic", "label"]).head(count)
-        return surest.groupby("topic").head(2 * count).index.to_numpy()
+    def suspect_items(self) -> np.ndarray:
+        return self.items[_at_rows(self.items, self.flagged.wrong_items)]
 
     def _per_topic(self, each: int, in_all: int) -> int:
         return int(np.clip(in_all // self.results.num_topics, 1, each))
+
+
+def _at_rows(table: np.ndarray, rows: Iterable[int]) -> np.ndarray:
+    """Returns the position of the first entry with each of `rows`, if it has any."""
+    known, firsts = np.unique(table["row"], return_index=True)
+    places = pd.Index(known).get_indexer(list(rows))
+    return firsts[places[places >= 0]]
 
 
 def _only(table: np.ndarray, *positions: list[int] | np.ndarray) -> np.ndarray:

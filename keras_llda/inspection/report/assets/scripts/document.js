@@ -105,7 +105,7 @@ function rowCard(entry) {
     return card("Image", element("bdi", {}, item.text), picture(item));
   }
   return (
-    entry.text && card("Text", isCut(entry) && cutNote(entry), element("div.passage", { dir: "auto" }, entry.text))
+    entry.text && card("Text", isCut(entry) && cutNote(entry), element("div.passage", { dir: "auto" }, markedText(entry)))
   );
 }
 
@@ -129,10 +129,11 @@ drawers.document = ({ key }) => {
   );
   return [
     titled(entry.name, card([data.group_by && muted(data.group_by, " "), element("bdi", {}, entry.name)], "", facts)),
+    data.kind === "rows" && rowCard(entry),
+    reasonsCard(entry),
     entry.mix && mixCard(entry),
     data.split && partsCard(entry),
     data.kind === "words" && wordCards(entry),
     data.kind === "groups" && itemCard(entry),
-    data.kind === "rows" && rowCard(entry),
   ];
 };

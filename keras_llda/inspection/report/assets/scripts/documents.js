@@ -11,8 +11,11 @@ function opening(text) {
   return text.length > PREVIEW_LENGTH ? `${text.slice(0, PREVIEW_LENGTH).trimEnd()}…` : text;
 }
 
-function labelsOf({ label, labels = [label] }) {
-  return label !== null && captioned(labels.length > 1 ? "labels" : "label", labels.map(labelChip));
+function labelsOf({ label, labels = [label], suggested }) {
+  return [
+    label !== null && captioned(labels.length > 1 ? "labels" : "label", labels.map(labelChip)),
+    suggested && captioned("suggested", suggested.map(labelChip)),
+  ];
 }
 
 function documentEntry(entry, preview = !hasPictures && opening(textOf(entry))) {
@@ -42,3 +45,5 @@ drawers.documents = (route) => {
 };
 
 drawers.suspect_documents = () => documentList(data.suspect_documents, 8);
+drawers.next_documents = () => documentList(data.next_documents, 8);
+drawers.novel_documents = (route, node) => documentList(data.novel_documents[node.dataset.candidate]);

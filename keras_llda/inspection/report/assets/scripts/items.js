@@ -22,14 +22,16 @@ function inSentence({ text, pieces, at }) {
 function itemTable(items, size) {
   if (hasPictures) return captionedPictures(items, size);
   const labelled = items.some((item) => item.label !== null);
-  const headings = ["Alone", "In context", ...(labelled ? ["Label"] : [])];
+  const doubted = items.every((item) => item.suggested);
+  const headings = doubted ? ["In context", "Label", "Suggested"] : ["Alone", "In context", ...(labelled ? ["Label"] : [])];
   const mixed = items.some((item) => item.changed) && !items.every((item) => item.changed);
   function row(item) {
-    const cells = [
-      belief(item.alone, item.percentAlone, item.label),
-      belief(item.topic, item.percent, item.label),
-      labelChip(item.label),
-    ];
+    const cells = {
+      Alone: belief(item.alone, item.percentAlone, item.label),
+      "In context": belief(item.topic, item.percent, item.label),
+      Label: labelChip(item.label),
+      Suggested: item.suggested?.map(labelChip),
+    };
     const flagged = mixed && item.changed;
     return element(
       flagged ? "tr.changed" : "tr",
@@ -41,7 +43,7 @@ function itemTable(items, size) {
         flagged && element("span.flag", {}, "changed"),
         item.name && element("span.source", {}, documentLink(item.document, item.name)),
       ),
-      headings.map((heading, i) => element("td", { "data-heading": heading }, cells[i])),
+      headings.map((heading) => element("td", { "data-heading": heading }, cells[heading])),
     );
   }
   const first = data.kind === "words" ? "Word" : "Item";

@@ -43,6 +43,7 @@ function captionedPictures(items, size = 24) {
       ["Alone", belief(item.alone, item.percentAlone, item.label)],
       ["In context", belief(item.topic, item.percent, item.label)],
       item.label !== null && ["Label", labelChip(item.label)],
+      item.suggested && ["Suggested", item.suggested.map(labelChip)],
     ];
     const heading = element(
       "div.heading",

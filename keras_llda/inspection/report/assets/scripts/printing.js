@@ -9,13 +9,13 @@ function sheetsOf(node) {
   const { meta, yaxis } = draft().layout;
   const rows = yaxis.categoryarray?.length;
   if (!rows) return [draft()];
-  const { margins } = meta;
-  const each = Math.floor((SHEET.height - margins) / SHEET.rowHeight);
+  const [margins, rowHeight] = [meta.margins, meta.lines * SHEET.rowHeight];
+  const each = Math.floor((SHEET.height - margins) / rowHeight);
   return Array.from({ length: Math.ceil(rows / each) }, (_, sheet) => {
     const figure = draft();
     const [first, end] = [sheet * each, Math.min((sheet + 1) * each, rows)];
     figure.layout.yaxis.range = [end - 0.5, first - 0.5];
-    figure.layout.height = Math.max((end - first) * SHEET.rowHeight, 40) + margins;
+    figure.layout.height = Math.max((end - first) * rowHeight, 40) + margins;
     figure.layout.font.size = 10;
     if (figure.layout.xaxis.dtick) figure.layout.xaxis.tickfont = { size: 8 };
     return figure;

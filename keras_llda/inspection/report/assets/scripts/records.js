@@ -16,7 +16,7 @@ function readItem([row, text, label, ...beliefs]) {
   return { row, text: text ?? `Row ${row}`, label, ...beliefsOf(beliefs) };
 }
 
-const readLoneItem = ({ item, document, name }) => ({ ...readItem(item), document, name });
+const readLoneItem = ({ item, ...others }) => ({ ...readItem(item), ...others });
 
 /** A text in order: plain strings, and the model's words with their beliefs. */
 function readWords({ text, spans, words }) {

@@ -71,6 +71,7 @@ drawers.topics = ({ key }) => {
       ),
     card("Near topics", "By the correlation of their probabilities.", element("div.line", {}, near)),
     data.plots.shares_over_time && card("Share over time", "", element("div", trend)),
+    data.groups && groupsCard(topic),
     items &&
       !hasPictures &&
       examplesCard(
