@@ -8,7 +8,7 @@ import keras_llda
 from keras_llda import InputError, TopicModel, TopicWarning
 from keras_llda.analysis.coverage import choose_covering
 from keras_llda.analysis.label_noise import LabelNoise
-from keras_llda.procedure.doubting import find_doubts
+from keras_llda.procedure.reviewing import review
 from tests.planted import NAMES, cycles, few_labels, planted, tagged, texts_of, with_vectors
 
 NEXT = dict(zip(NAMES[:3], np.roll(NAMES[:3], -1).tolist(), strict=True))
@@ -115,7 +115,7 @@ def test_files_larger_than_the_sample_are_checked_whole(planted_model, scatter):
 
     reader = planted_model._reader()
     with reader.parts(reader.source(folder)) as parts:
-        doubts = find_doubts(reader, planted_model._trained, parts)
+        doubts, *_ = review(reader, planted_model._trained, parts, reader.columns, 0, 0, False)
     assert not doubts.is_complete
     assert set() < set(shuffled["author"][doubts.documents.index]) < wrong
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from keras_llda import TopicModel
+from keras_llda import TopicModel, TopicWarning
 from keras_llda.inspection.report import Report
 from tests.browsers import eventually
 
@@ -21,7 +21,8 @@ WORDS = {
     ODD_NAME: ["whale", "coral", "harbour", "tide", "sailor", "anchor"],
 }
 NAMES = list(WORDS)
-VIEWS = ("overview", "topics", "documents", "map", "context", "labels", "time")
+VIEWS = ("overview", "topics", "tree", "documents", "map", "context", "labels", "review")
+VIEWS += ("groups", "changes", "time")
 
 
 class Case(NamedTuple):
@@ -48,8 +49,8 @@ class Case(NamedTuple):
         return " ".join(re.sub("<[^>]*>", " ", body).split())
 
 
-def case(model, frame, label=None, item_label=None, date=None):
-    return Case(model, frame, model.report(frame, label=label, item_label=item_label, date=date))
+def case(model, frame, **options):
+    return Case(model, frame, model.report(frame, **options))
 
 
 def posts(authors=45, each=6, length=4, seed=0):
@@ -78,7 +79,10 @@ def grouped():
     frame.loc[4, "text"] = f"rocket zebra {MARKUP}"
     frame.loc[[5, 6], ODD_COLUMN] = ""
     frame["author"] = frame["author"].replace("a4", ODD_ID)
-    return case(model, frame, item_label="own", date=ODD_COLUMN)
+    earlier = posts(seed=2).query("subject != @ODD_NAME")
+    options = {"date": ODD_COLUMN, "by": "own", "compare": earlier}
+    with pytest.warns(TopicWarning, match="have no topic, and are in no topic's share"):
+        return case(model, frame, item_label="own", **options)
 
 
 @pytest.fixture(scope="session")

@@ -8,16 +8,17 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 from keras_llda import InputError, TopicModel, TopicWarning
-from keras_llda.inspection.report import listing, shortlist
+from keras_llda.inspection.report import flagged, listing, reasons, shortlist
 from tests.inspection.reports import ODD_COLUMN, ODD_NAME, WORDS, case, posts
 
 
 def test_each_kind_of_table_gets_the_plots_that_it_allows(grouped, words, vectors):
     overview = {"map", "sizes", "coherence", "document_map"}
     time = {"shares_over_time", "peaks_over_time", "rows_over_time"}
+    labels = {"confusion", "accuracy", "calibration"}
     assert set(vectors.report.plots) == overview
     assert set(words.report.plots) == overview | {"confusion"}
-    assert set(grouped.report.plots) == overview | time | {"confusion", "accuracy", "calibration"}
+    assert set(grouped.report.plots) == overview | time | labels | {"shares_by_group", "changes"}
 
 
 @pytest.mark.parametrize("name", ["grouped", "words", "vectors"])
@@ -130,6 +131,7 @@ def test_vectors_have_near_topics_and_a_coherence(vectors):
 
 def test_a_large_table_is_sampled_to_fit_but_counted_whole(grouped, monkeypatch):
     monkeypatch.setattr(listing, "_MOST_BYTES", 120_000)
+    monkeypatch.setattr(reasons, "_MOST_LENGTH", 0)
     huge = posts(authors=1, each=3000).assign(author="huge")
     huge["text"] += " <" * 300
     large = case(grouped.model, pd.concat([posts(authors=900), huge]))
@@ -178,7 +180,7 @@ def test_examples_are_not_near_copies(grouped):
 
 def test_each_confusion_of_a_sampled_table_has_a_listed_document(grouped, monkeypatch):
     monkeypatch.setattr(shortlist, "_MOST_DOCUMENTS", 40)
-    monkeypatch.setattr(shortlist, "_SUSPECTS", 0)
+    monkeypatch.setattr(flagged, "_MOST_DOUBTS", 0)
     frame = posts(authors=600, each=1)
     frame.loc[[100, 200], "subject"] = ["food", "poetry"]
     listed = [entry["number"] for entry in case(grouped.model, frame).data["documents"]]

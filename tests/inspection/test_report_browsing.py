@@ -45,11 +45,11 @@ def plot_view(tab, plot):
 
 def test_a_text_is_shown_as_written_with_each_words_topic(words, visit):
     tab = visit(words.report, width=380)
-    assert list(walk_through(tab)) == list(VIEWS[:-1])
+    assert list(walk_through(tab)) == list(VIEWS[:-3])
     tab.go("document/1")
-    assert tab.texts(".passage") == [words.frame["text"][0]] * 2
+    assert tab.texts(".passage") == [words.frame["text"][0]] * 3
     predicted = words.model.predict_items(words.frame[:1]).set_index("word")
-    alone, in_context = (f".card:{side}-child > .passage" for side in ("first", "last"))
+    alone, in_context = (f".even > .card:{side}-child > .passage" for side in ("first", "last"))
     for text, column in ((alone, "predicted_topic_alone"), (in_context, "predicted_topic")):
         spans = tab.each(f"{text} span", "[node.textContent, node.title]")
         found = {word.lower(): int(title.split()[0]) for word, title in spans}
@@ -62,7 +62,7 @@ def test_a_text_is_shown_as_written_with_each_words_topic(words, visit):
 
 
 def test_a_table_without_any_evidence_still_has_a_page(words, visit):
-    empty = case(words.model, words.frame[:1].assign(text="zzz"), "subject", date=ODD_COLUMN)
+    empty = case(words.model, words.frame[:1].assign(text="zzz"), label="subject", date=ODD_COLUMN)
     assert "no evidence" in walk_through(visit(empty.report))["documents"]
 
 

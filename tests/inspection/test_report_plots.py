@@ -146,7 +146,7 @@ def test_a_notebook_shows_the_page_in_a_frame_of_its_own_where_plots_can_be_save
     tab.find("#overview-view .save")
     assert Image.open(io.BytesIO(saved(tab, "sizes", "PNG"))).width == 2000
     assert b"11 \xc2\xb7 11" in saved(tab, "sizes", "SVG")
-    assert list(walk_through(tab)) == list(VIEWS[:4])
+    assert list(walk_through(tab)) == [*VIEWS[:5], "review"]
     tab.find("#search").send_keys("row 240")
     eventually(lambda: tab.texts("#results-view a.name")[:1], ["Row 240"])
     tab.click("#results-view a.name")

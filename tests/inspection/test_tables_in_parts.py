@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 
 from keras_llda import InputError, TopicModel, TopicWarning
+from keras_llda.analysis.doubts import Doubts
 from keras_llda.analysis.evaluation import evaluate, label_columns
+from keras_llda.analysis.review import Review
 from keras_llda.data.corpus import Corpus
-from keras_llda.inspection.report import make_report, shortlist, similarity
+from keras_llda.inspection.report import Request, flagged, make_report, shortlist, similarity
 from tests.planted import essays, long_texts, planted, tagged, with_vectors
 
 GROUPS = {"group_by": "author", "label": "label", "item_label": "item_label"}
@@ -74,7 +76,7 @@ class Parts:
         columns = model._trained.columns
         item_label = "item_label" if columns.group_by else None
         self.reader = model._reader(label_columns(columns, frame, "label", item_label))
-        self.topics, self.passes = model._trained.topics, 0
+        self.trained, self.passes = model._trained, 0
         documents = np.arange(len(frame))
         if columns.group_by:
             documents = frame["author"].fillna(frame.index.to_series().astype(str)).factorize()[0]
@@ -86,11 +88,19 @@ class Parts:
         return iter(self.frames)
 
     def scores(self):
-        return evaluate(self.reader, self.topics, self)
+        return evaluate(self.reader, self.trained.topics, self)
+
+    @property
+    def review(self):
+        """Has the last document of the table for every reason."""
+        whole, by = pd.concat(self.frames).sort_index(), self.reader.columns.group_by
+        first = (whole.dropna(subset=by).drop_duplicates(by) if by else whole).index[-1]
+        rows = pd.DataFrame({"suggestion": "cars", "document": first}, [first])
+        return Review(Doubts(rows, rows), rows, rows)
 
     def page(self, date=None):
         """Returns the words of the page, and its script's data."""
-        html = make_report(self.reader, self.topics, self, date)._page
+        html = make_report(self.reader, self.trained, self, Request(self.review, date))._page
         body = html[html.index("<body>") : html.index("<script")]
         data = json.loads(re.search('type="application/json">(.*?)</script>', html)[1])
         # t-SNE magnifies the last digits of probabilities, which depend on the batches.
@@ -113,14 +123,14 @@ def assert_as_one_table(model, frame, cuts=(1, 7, 8, 15, 60), date=None):
     assert scores == pytest.approx(whole.scores(), rel=1e-5, abs=1e-6)
     page = parts.page(date)
     assert_close(list(page), list(whole.page(date)))
-    assert parts.passes == (3 if "vector" in frame else 2)
+    assert parts.passes == (4 if "vector" in frame else 3)
     return scores, *page
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_parts_give_the_scores_and_the_page_of_one_table(trained, kind, monkeypatch):
     monkeypatch.setattr(shortlist, "_MOST_DOCUMENTS", 45)
-    monkeypatch.setattr(shortlist, "_SUSPECTS", 3)
+    monkeypatch.setattr(flagged, "_MOST_DOUBTS", 3)
     monkeypatch.setattr(similarity, "SAMPLED_ITEMS", 100)
     model, frame = trained(kind)
     days = np.datetime64("2020-01-01") + 3 * np.arange(len(frame))
@@ -144,14 +154,6 @@ def test_listed_items_have_their_rows_in_the_table(trained):
     assert len(listed) > len(frame)
     for name, (row, text, *_) in listed:
         assert frame.loc[row - 1, ["author", "text"]].tolist() == [name, text]
-
-
-def test_the_suspects_of_discovered_topics_are_the_surest_of_all(trained, monkeypatch):
-    model, frame = trained("discovered")
-    _, everything = Parts(model, frame).page()
-    monkeypatch.setattr(shortlist, "_SUSPECTS", 4)
-    _, few = Parts(model, frame, range(0, 90, 15)).page()
-    assert few["suspect_items"] == everything["suspect_items"][:4] != []
 
 
 def test_labels_may_be_empty_plain_lists_and_new_in_turn(trained):

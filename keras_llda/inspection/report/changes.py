@@ -50,5 +50,5 @@ def change_figure(changes: list[dict[str, Any]], topics: list[Topic]) -> go.Figu
             hovertemplate="%{y}<br>%{text}",
         )
         traces.append(trace)
-    axis = {"tickformat": "+~g", "side": "top", "zerolinewidth": 2}
+    axis = {"side": "top", "zerolinewidth": 2}
     return figure(traces, xaxis=axis, **rows_layout(rows["caption"].tolist(), margins=40))

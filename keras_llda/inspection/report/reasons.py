@@ -19,6 +19,8 @@ from keras_llda.text.occurrences import word_spans
 
 # Each document is read about forty times, which takes a pretrained network far longer.
 _MOST_DOCUMENTS, _MOST_LENGTH, _MOST_LENGTH_PRETRAINED = 300, 100_000, 2500
+# A text that is shown with its words' topics is shown again with marks only up to this length.
+_SHORT_TEXT = 500
 
 
 def add_reasons(
@@ -63,9 +65,9 @@ def _in_turns(*lists: list[int]) -> list[int]:
 
 
 def _record(record: Record, cells: dict[str, list[Reason]]) -> None:
-    """`marks` are the places of the weighty words, in a text whose words have no topics."""
+    """`marks` are the places of the weighty words in the text."""
     record["reasons"] = {name: [*map(_shown, own)] for name, own in cells.items()}
-    if "text" in record and "spans" not in record:
+    if "text" in record and ("spans" not in record or record["characters"] <= _SHORT_TEXT):
         text, words = record["text"], cells["words_against"] + cells["words_for"]
         is_for = {reason["word"].casefold(): reason["weight"] > 0 for reason in words}
         spans = ((start, end, text[start:end].casefold()) for start, end in word_spans(text))

@@ -104,9 +104,7 @@ function rowCard(entry) {
     const [item] = itemsOf(entry);
     return card("Image", element("bdi", {}, item.text), picture(item));
   }
-  return (
-    entry.text && card("Text", isCut(entry) && cutNote(entry), element("div.passage", { dir: "auto" }, markedText(entry)))
-  );
+  return entry.text && card("Text", isCut(entry) && cutNote(entry), markedText(entry));
 }
 
 drawers.document = ({ key }) => {

@@ -23,7 +23,9 @@ function itemTable(items, size) {
   if (hasPictures) return captionedPictures(items, size);
   const labelled = items.some((item) => item.label !== null);
   const doubted = items.every((item) => item.suggested);
-  const headings = doubted ? ["In context", "Label", "Suggested"] : ["Alone", "In context", ...(labelled ? ["Label"] : [])];
+  const headings = doubted
+    ? ["In context", "Label", "Suggested"]
+    : ["Alone", "In context", ...(labelled ? ["Label"] : [])];
   const mixed = items.some((item) => item.changed) && !items.every((item) => item.changed);
   function row(item) {
     const cells = {

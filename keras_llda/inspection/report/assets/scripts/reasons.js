@@ -11,24 +11,34 @@ function reasonList(title, side, reasons, largest) {
       element("span.track", {}, element(`span.${side}`, { style: `width: ${(100 * Math.abs(weight)) / largest}%` })),
       element("span.number", {}, `${weight > 0 ? "+" : "−"}${Math.abs(weight)}`),
     );
-  return element("div", {}, element("div", {}, element("h3", {}, title), reasons.length ? reasons.map(row) : muted("None")));
+  return element(
+    "div",
+    {},
+    element("div", {}, element("h3", {}, title), reasons.length ? reasons.map(row) : muted("None")),
+  );
 }
 
-function reasonsCard({ reasons, topic }) {
+function reasonsCard(entry) {
+  const { reasons, topic } = entry;
   if (topic === NO_TOPIC || (data.kind === "rows" && !data.has_texts)) return null;
   const command = element("code", {}, "keras-llda predict MODEL DATA --explain --output all.csv");
   if (!reasons)
-    return card("Why this answer", [`This report explains ${counted(explained, "other document")}. For all, run `, command]);
+    return card("Why this answer", [
+      `This report explains ${counted(explained, "other document")}. For all, run `,
+      command,
+    ]);
   const lists = ["words", "items"].flatMap((kind) => {
     const both = ["for", "against"].flatMap((side) => reasons[`${kind}_${side}`] ?? []);
     const largest = Math.max(...both.map(([, weight]) => Math.abs(weight)));
-    const list = (side) => reasonList(`${kind === "words" ? "Words" : "Items"} ${side}`, side, reasons[`${kind}_${side}`], largest);
+    const list = (side) =>
+      reasonList(`${kind === "words" ? "Words" : "Items"} ${side}`, side, reasons[`${kind}_${side}`], largest);
     return both.length ? [list("for"), list("against")] : [];
   });
   return card(
     "Why this answer",
     "A weight is the log odds that the answer loses without the word or item: 2.3 is a factor of ten.",
-    lists.length ? element("div.columns.even", {}, lists) : muted("Nothing makes a difference by itself."),
+    data.kind === "words" && entry.marks && markedText(entry),
+    lists.length ? element("div.columns.even.reasons", {}, lists) : muted("Nothing makes a difference by itself."),
   );
 }
 
@@ -41,5 +51,5 @@ function markedText({ text, marks = [] }) {
     const side = isFor ? "for" : "against";
     return [upTo(start), element(`mark.${side}`, { title: `Speaks ${side} the answer` }, upTo(end))];
   });
-  return [pieces, upTo(characters.length)];
+  return element("div.passage", { dir: "auto" }, pieces, upTo(characters.length));
 }
