@@ -15,8 +15,8 @@ _INK, _GRID = "#1c2430", "#e8ebf0"
 SHADES = [(0, "#f7f9fc"), (0.15, "#cfdcf2"), (0.5, "#6f97d8"), (1, "#173a78")]
 COLOUR_BAR = {"thickness": 10, "outlinewidth": 0, "lenmode": "pixels", "len": 130}
 COLOUR_BAR |= {"y": 1, "yanchor": "top"}
-SHARE_CELLS = {"colorscale": SHADES, "colorbar": COLOUR_BAR | {"tickformat": ".0%"}}
-SHARE_CELLS |= {"xgap": 1, "ygap": 1}
+SHARE_CELLS = {"xgap": 1, "ygap": 1, "colorscale": SHADES}
+SHARE_CELLS |= {"colorbar": COLOUR_BAR | {"tickformat": ".0%"}}
 COLUMN_AXIS = {"type": "category", "dtick": 1, "tickangle": -90, "side": "top", "showgrid": False}
 TOP_LEGEND = {"yref": "container", "yanchor": "top", "xref": "container", "x": 0}
 # Okabe and Ito's colours. A series also has a symbol of its own.
