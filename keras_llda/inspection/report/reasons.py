@@ -12,6 +12,7 @@ from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inference.explanations import Reason, explain_documents
 from keras_llda.inference.predictions import predict
 from keras_llda.inference.tables import TableReader
+from keras_llda.inspection.examples import file_name
 from keras_llda.inspection.report.excerpts import Excerpt, Record
 from keras_llda.inspection.report.listing import Listing
 from keras_llda.inspection.report.topics import short_name
@@ -45,7 +46,8 @@ def add_reasons(
                 corpus = reader.in_table(own)
             cells = explain_documents(reader, corpus, predict(reader.network, corpus))
             for place, row in enumerate(corpus.raw.rows[corpus.raw.offsets[:-1]]):
-                _record(by_first_row[row], {name: cells[name][place] for name in cells})
+                reasons = {name: cells[name][place] for name in cells}
+                _record(by_first_row[row], reasons, has_texts)
 
 
 def _affordable(listing: Listing, excerpts: dict[int, Excerpt], room: int) -> list[Record]:
@@ -64,9 +66,11 @@ def _in_turns(*lists: list[int]) -> list[int]:
     return [n for n in itertools.chain(*itertools.zip_longest(*lists)) if n is not None]
 
 
-def _record(record: Record, cells: dict[str, list[Reason]]) -> None:
+def _record(record: Record, cells: dict[str, list[Reason]], has_texts: bool) -> None:
     """`marks` are the places of the weighty words in the text."""
-    record["reasons"] = {name: [*map(_shown, own)] for name, own in cells.items()}
+    record["reasons"] = {
+        name: [_shown(reason, has_texts) for reason in own] for name, own in cells.items()
+    }
     if "text" in record and ("spans" not in record or record["characters"] <= _SHORT_TEXT):
         text, words = record["text"], cells["words_against"] + cells["words_for"]
         is_for = {reason["word"].casefold(): reason["weight"] > 0 for reason in words}
@@ -74,9 +78,10 @@ def _record(record: Record, cells: dict[str, list[Reason]]) -> None:
         record["marks"] = [(*span, is_for[word]) for *span, word in spans if word in is_for]
 
 
-def _shown(reason: Reason) -> tuple[str, float, str | None]:
+def _shown(reason: Reason, has_texts: bool) -> tuple[str, float, str | None]:
     """The word or item, its weight, and which of several labels it is about."""
     row = f"Row {reason['row']}" if "row" in reason else ""
-    name = ": ".join(filter(None, [row, reason.get("word") or reason["item"]]))
+    cell = reason.get("word") or reason["item"]
+    name = ": ".join(filter(None, [row, cell if has_texts else file_name(cell)]))
     label = short_name(reason["topic"]) if "topic" in reason else None
     return short_name(name), reason["weight"], label

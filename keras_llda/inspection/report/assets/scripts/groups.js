@@ -13,7 +13,7 @@ function groupsCard(topic) {
       element(
         "span.track",
         {},
-        element("span", { style: `width: ${across(share)}; background: ${data.topics[topic].colour}` }),
+        element("span", { style: `width: ${across(share)}; ${tint(topic, 100)}` }),
         element("span.interval", { style: `left: ${across(low)}; width: ${across(high - low)}` }),
       ),
       element("span.number", {}, `${share.toFixed(1)}% `, muted(`(${low.toFixed(1)} to ${high.toFixed(1)})`)),
