@@ -131,7 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("data", type=Path)
     parser.add_argument("task", choices=[*SOURCES, "coverage"])
-    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--draws", type=int, default=2)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", TopicWarning)
     if arguments.task == "coverage":
