@@ -29,11 +29,11 @@ from keras_llda.estimator.steering import Steering
 from keras_llda.inspection.tensorboard import check_log_dir
 from keras_llda.procedure.building import classic_job, new_job, seeded
 from keras_llda.procedure.capacity import check_capacity
-from keras_llda.procedure.continuing import further_job, known_classes
+from keras_llda.procedure.continuing import further_job
 from keras_llda.procedure.encoder_choice import choose_backbone, with_item_kind, with_split
 from keras_llda.procedure.fine_tuning import fine_tuning_job
 from keras_llda.procedure.format_1 import as_run_began, as_stream_began
-from keras_llda.procedure.growing import with_classes
+from keras_llda.procedure.growing import known_classes, with_classes
 from keras_llda.procedure.job import Job
 from keras_llda.procedure.naming import name_topics
 from keras_llda.procedure.preparing import table_and_columns, write_prepared

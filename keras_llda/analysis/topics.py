@@ -64,7 +64,8 @@ class TopicTable:
             for name, count, number in zip(names, self.label_counts, merged, strict=True):
                 if count > 0 or isinstance(name, str):
                     numbers[name_key(name)] = number
-        return numbers
+        titled = self.written_titles.items()
+        return {name_key(title): numbers[key] for key, title in titled if key in numbers} | numbers
 
     @property
     def merged_numbers(self) -> np.ndarray:
@@ -166,7 +167,9 @@ class TopicTable:
     def before_renaming(self) -> Self:
         """Undoes the last renaming. Format 1 has only the first names, so there it undoes all."""
         if self.was_just_split:
-            raise InputError("The last change was a split. Take that back first, with undo.")
+            advice = "Take that back first, with undo."
+            advice = advice if self.before_splits else "Further training has made it final."
+            raise InputError(f"The last change was a split. {advice}")
         if not self.earlier_names and self.names == self.first_names:
             raise InputError(
                 "No topic has been renamed, merged or split, so there is nothing to undo."

@@ -82,6 +82,9 @@ class Dendrogram:
 
     def tree(self, levels: Sequence[int] = ()) -> Tree:
         """`levels` are numbers of topics."""
+        for count in levels:
+            if check_count("A level", count, least=2) >= self.count:
+                raise InputError(f"A level must have fewer topics than the model's {self.count}.")
         coarser = map(self.cut, sorted(set(levels or self._levels()), reverse=True))
         trees: dict[Name, Tree] = {}
         below: list[Name] = []

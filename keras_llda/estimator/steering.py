@@ -73,7 +73,8 @@ class Steering(Estimator):
 
     def undo(self) -> Self:
         """Takes back the last `rename`, `merge` or `split`, also after saving."""
-        if not self._trained.topics.was_just_split:
+        topics = self._trained.topics
+        if not (topics.was_just_split and topics.before_splits):
             return self.undo_rename()
         self._state = without_split(self._trained)
         return self

@@ -1,14 +1,13 @@
 """Makes the job that trains a model on, with further documents."""
 
 import dataclasses
-from collections import Counter
 
 import numpy as np
 from scipy.stats import binom
 
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.analysis.trained import Trained
-from keras_llda.common.errors import InputError, notify
+from keras_llda.common.errors import InputError
 from keras_llda.common.plan import Plan
 from keras_llda.common.settings import Settings
 from keras_llda.data.corpus import UNKNOWN, Corpus
@@ -24,15 +23,8 @@ from keras_llda.procedure.capacity import check_training
 from keras_llda.procedure.job import Job
 from keras_llda.procedure.training_data import TrainingData
 from keras_llda.tables.labels import (
-    Classes,
     Name,
-    Spellings,
-    check_classes,
-    name_key,
-    new_classes,
-    numbered,
 )
-from keras_llda.tables.names import listed
 from keras_llda.training.defaults import choose_objective, make_plan
 
 # In a fair sample, the average topic has this much of its earlier share,
@@ -40,22 +32,6 @@ _FAIR = 0.7
 # and none has less than this much, beyond that chance.
 _SCARCE, _CHANCE = 0.25, 0.05
 _UNVALIDATED_EPOCHS = 3
-
-
-def known_classes(topics: TopicTable, columns: Spellings) -> Classes:
-    """The model's topics, by their ids or their names, and then the classes that it lacks."""
-    firsts = np.unique(topics.merged_numbers, return_index=True)[1].tolist()
-    numbers = dict(zip(map(name_key, topics.titles), firsts, strict=True)) | topics.numbers
-    unknown = {
-        column: Counter({name: n for name, n in counts.items() if name_key(name) not in numbers})
-        for column, counts in columns.items()
-    }
-    new = new_classes({column: counts for column, counts in unknown.items() if counts}).names
-    names = [*topics.names, *new]
-    check_classes(names)
-    if new:
-        notify(f"The model had no topic for the label(s) {listed(new)}, and gains one for each.")
-    return Classes(names, numbered(names) | numbers)
 
 
 def further_job(trained: Trained, data: TrainingData, settings: Settings) -> Job:
@@ -88,13 +64,14 @@ def further_job(trained: Trained, data: TrainingData, settings: Settings) -> Job
 
     # Gradient steps know only the new documents, and would teach that other topics do not occur.
     notes = []
-    if scarce := topics.listed(_scarce_topics(network, corpus, topics)):
+    if scarce := _scarce_topics(network, corpus, topics):
         if trained.totals is None and counts[np.add(topics.sizes, topics.label_counts) == 0].any():
             raise InputError(
                 "This model has no totals of its earlier documents, so it learns a new class only "
-                f"beside all topics. Mix in more documents of {scarce}, or train afresh."
+                f"beside all topics. Mix in more documents of {topics.listed(scarce)}, or train "
+                "afresh."
             )
-        notes = _scarcity_notes(scarce, plan, has_totals=trained.totals is not None)
+        notes = _scarcity_notes(topics.listed(scarce), plan, has_totals=trained.totals is not None)
         plan = dataclasses.replace(plan, epochs=0)
     start = _FurtherStart(network, corpus, trained.totals)
     unvalidated_epochs = _UNVALIDATED_EPOCHS if trained.totals is None else 0

@@ -1,12 +1,14 @@
 """Gives a trained model a topic for each new class, and for each subtopic, to train on with."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.analysis.trained import Trained
+from keras_llda.common.errors import InputError, notify
 from keras_llda.common.plan import Plan
 from keras_llda.data.documents import Documents
 from keras_llda.data.totals import Totals
@@ -16,14 +18,63 @@ from keras_llda.layers import LearnedContext
 from keras_llda.layers.base import take_topics
 from keras_llda.models.split import SplitLDA
 from keras_llda.procedure.splitting import without_split
-from keras_llda.tables.labels import Name
+from keras_llda.tables.labels import (
+    Classes,
+    Name,
+    Spellings,
+    check_classes,
+    name_key,
+    new_classes,
+    numbered,
+)
+from keras_llda.tables.names import listed
+
+
+def known_classes(topics: TopicTable, columns: Spellings) -> Classes:
+    """The model's topics, by their ids or their names, and then the classes that it lacks."""
+    firsts = np.unique(topics.merged_numbers, return_index=True)[1].tolist()
+    numbers = dict(zip(map(name_key, topics.titles), firsts, strict=True)) | topics.numbers
+    unknown = {
+        column: Counter({name: n for name, n in counts.items() if name_key(name) not in numbers})
+        for column, counts in columns.items()
+    }
+    new = new_classes({column: counts for column, counts in unknown.items() if counts}).names
+    _check_meanings(topics, {name_key(name) for own in columns.values() for name in own}, new)
+    names = [*topics.names, *new]
+    check_classes(names)
+    if new:
+        notify(f"The model had no topic for the label(s) {listed(new)}, and gains one for each.")
+    return Classes(names, numbered(names) | numbers)
+
+
+def _check_meanings(topics: TopicTable, labels: set[str], new: Sequence[Name]) -> None:
+    """Refuses labels that a merge or a split has left with two meanings."""
+    if topics.before_splits:
+        had = [*topics.earlier_names, *(before["first_names"] for before in topics.before_splits)]
+        keys = numbered([name for names in had for name in names])
+        if divided := [name for name in new if name_key(name) in keys]:
+            raise InputError(
+                f"The topic(s) {listed(divided)} have been split. Give those rows the new topics' "
+                "ids or names, or empty their labels, or undo the split."
+            )
+    classes = zip(topics.first_names, topics.label_counts, strict=True)
+    if topics.earlier_names and any(
+        count and name_key(name).isdecimal() for name, count in classes
+    ):
+        made = [name for name in topics.numbered_topics if name not in topics.earlier_names[0]]
+        if clashes := [name for name in made if name_key(name) in labels]:
+            raise InputError(
+                f"The label(s) {listed(clashes)} may be new classes, or the topics that a merge or "
+                "a split has numbered so. Rename those topics first."
+            )
 
 
 def with_classes(trained: Trained, documents: Documents) -> Trained:
     """Returns a model without splits, with a topic for each of the documents' classes."""
     count = trained.network.num_topics
     new = documents.classes.names[count:]
-    counts = documents.label_counts(count + len(new))[count:]
+    had_labels, counts = np.split(documents.label_counts(count + len(new)), [count])
+    trained = dataclasses.replace(trained, topics=_with_fixed_titles(trained.topics, had_labels))
     base, sources = trained, np.arange(count)
     while isinstance(base.network, SplitLDA):
         sources = base.network.levels.family.sources[sources]
@@ -71,10 +122,22 @@ def _start(head: LinearEncoder, totals: Totals, base: Trained, sources: np.ndarr
     head.kernel.assign(head.m_step(totals.sums, totals.covariance, plan) + learned)
 
 
+def _with_fixed_titles(topics: TopicTable, counts: np.ndarray) -> TopicTable:
+    """A discovered topic that gets labels keeps its name, as later labels may use it."""
+    labelled = {topics.names[topic] for topic in np.flatnonzero(counts)}
+    labelled.intersection_update(topics.numbered_topics)
+    titles = zip(topics.merged_names, topics.titles, strict=True)
+    fixed = {name_key(name): title for name, title in titles if name in labelled}
+    return dataclasses.replace(topics, written_titles=topics.written_titles | fixed)
+
+
 def _with_names(topics: TopicTable, new: Sequence[Name]) -> TopicTable:
-    """What came before a split can no longer be undone."""
+    """Splits become final. The names from before one stay too few, which marks it."""
     count, empty = len(new), [list[str]() for _ in new]
-    history = [names for names in topics.earlier_names if len(names) == len(topics.names)]
+    history = [
+        [*names, *new] if len(names) == len(topics.names) else names
+        for names in topics.earlier_names
+    ]
     return dataclasses.replace(
         topics,
         names=[*topics.names, *new],
@@ -84,6 +147,6 @@ def _with_names(topics: TopicTable, new: Sequence[Name]) -> TopicTable:
         examples=topics.examples + empty,
         unsaved_examples=topics.unsaved_examples and topics.unsaved_examples + empty,
         word_counts=np.pad(topics.word_counts, [(0, 0), (0, count)]),
-        earlier_names=[[*names, *new] for names in history],
+        earlier_names=history,
         before_splits=[],
     )

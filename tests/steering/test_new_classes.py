@@ -66,8 +66,22 @@ def test_a_model_without_totals_needs_every_topic_to_learn_a_class():
 def test_a_label_may_be_a_discovered_topics_name():
     model = keras_llda.load(FORMATS / "2" / "discovered")
     rows = model.predict_items(pd.read_parquet(FORMATS / "2" / "training.parquet"))
+    names = model.topics()["name"].tolist()
     model.partial_fit(rows, item_label="predicted_name", verbose=False)
-    assert model.network.num_topics == 4
+    assert model.topics()["name"].tolist() == names
+    assert model.evaluate(rows, item_label="predicted_name")["item_accuracy"] > 0.8
+
+
+def test_a_number_that_a_merge_made_is_not_taken_for_a_new_class():
+    frame = table(0).assign(label=lambda rows: rows["label"].factorize()[0])
+    model = TopicModel(epochs=0).fit(frame[frame["label"] < 3], **KINDS["groups"], verbose=False)
+    with pytest.raises(InputError, match="3 may be new classes"):
+        model.merge(2).partial_fit(frame, verbose=False)
+
+
+def test_a_fair_sample_gets_its_epochs():
+    model = keras_llda.load(FORMATS / "2" / "texts").set_params(epochs=1)
+    assert model.partial_fit(planted((9, 9, 9)), verbose=False).plan.epochs == 1
 
 
 @pytest.mark.filterwarnings("ignore::keras_llda.TopicWarning")

@@ -115,10 +115,12 @@ def test_subtopics_survive_further_training(kind):
     model = fit(kind).split("mixed", 3, data=table(kind, 0), verbose=False)
     test = table(kind, 1)
     before = model.predict(test)["predicted_topic"]
+    with pytest.raises(InputError, match="'mixed' have been split"):
+        model.partial_fit(table(kind, 2), verbose=False)
     model.partial_fit(table(kind, 2).drop(columns="coarse"), verbose=False)
     assert type(model.network) is keras_llda.LogisticLDA
     assert (model.predict(test)["predicted_topic"] == before).mean() > 0.9
-    with pytest.raises(InputError, match="nothing to undo"):
+    with pytest.raises(InputError, match="made it final"):
         model.undo()
 
 

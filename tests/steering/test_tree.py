@@ -92,6 +92,12 @@ def test_an_impossible_merge_changes_nothing(folder, count):
     assert model.network.topic_names == NAMES[:6]
 
 
+@pytest.mark.parametrize("level", [6, 1, [2, 3]])
+def test_an_impossible_level(folder, level):
+    with pytest.raises(InputError, match="A level"):
+        keras_llda.load(folder).tree(level)
+
+
 def test_the_commands(folder, tmp_path, capsys):
     own = str(tmp_path / "model")
     keras_llda.load(folder).save(own)
