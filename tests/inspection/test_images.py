@@ -205,6 +205,7 @@ def test_a_report_on_ungrouped_images_without_labels(image_preset, visit):
     found = TopicModel(encoder=image_preset, epochs=0, num_topics=3)
     tab = visit(found.fit(frame, image="image", verbose=False).report(frame))
     assert list(walk_through(tab)) == ["overview", "topics", "tree", "documents", "map", "review"]
+    open_view(tab, "map")
     tab.point_at(tab.reveal(f"{drawn(tab, 'document_map')} .point"))
     assert tab.find(".preview img").is_displayed()
     open_view(tab, "topics")
