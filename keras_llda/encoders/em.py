@@ -43,6 +43,7 @@ class Features(NamedTuple):
     items: Callable[[np.ndarray], Matrix]  # returns the rows of some items
     covariance: np.ndarray = np.zeros((0, 0))  # of the items' vectors, if they have any
     mean: np.ndarray = np.zeros(0)  # that has been subtracted from those vectors
+    vectors: np.ndarray = np.zeros((0, 0))  # standardised, [items, dimensions]
 
 
 class ClosedForm(Protocol):
@@ -75,14 +76,15 @@ class EM:
         known_rows, known = self._known(documents, plan)
         known_sums = known_rows.T @ known
         free = self._unknown(documents, plan)
-        kernel, shares = encoder.m_step(known_sums, features.covariance, plan), None
+        covariance = self._covariance(documents)
+        kernel, shares = encoder.m_step(known_sums, covariance, plan), None
         if plan.unlabelled_weight == 0 or len(free) == 0:
             return kernel, shares
 
         def maximize(free_rows: Matrix, beliefs: np.ndarray) -> np.ndarray:
             free_sums = free_rows.T @ beliefs.astype(np.float32, copy=False)
             sums = known_sums + plan.unlabelled_weight * free_sums
-            return encoder.m_step(sums, features.covariance, plan)
+            return encoder.m_step(sums, covariance, plan)
 
         if plan.clusters == "documents":
             free_rows = features.documents[free]
@@ -123,6 +125,20 @@ class EM:
             beliefs = softmax(self.encoder.sharpness * (rows @ kernel), axis=1)
             beliefs = match_shares(beliefs, shares)
         return known_rows.T @ known + plan.unlabelled_weight * (rows.T @ beliefs)
+
+    def _covariance(self, documents: np.ndarray) -> np.ndarray:
+        """Of those documents' vectors.
+
+        The spread within topics is this less that of their means. With a few topics far apart,
+        other documents in the first would throw that difference, and a fold's logits, far off.
+        """
+        covariance, is_filled = self.features.covariance, self.corpus.weights > 0
+        if not covariance.size:
+            return covariance
+        others = self.features.vectors[is_filled & ~np.isin(self.corpus.item_documents, documents)]
+        if len(others) in (0, count := is_filled.sum()):
+            return covariance
+        return (count * covariance - others.T @ others) / (count - len(others))
 
     def _items_of(self, documents: np.ndarray) -> np.ndarray:
         corpus = self.corpus

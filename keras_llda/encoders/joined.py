@@ -55,6 +55,7 @@ class JoinedEncoder(TextEncoder):
             lambda items: self._join(vectors.items(items), terms.items(items)),
             vectors.covariance,
             self.vector_scale * vectors.mean,
+            vectors.vectors,
         )
 
     def _join(self, vectors: np.ndarray, terms: sparse.csr_array) -> sparse.csr_array:

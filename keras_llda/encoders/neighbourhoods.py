@@ -49,7 +49,7 @@ class NeighbourEM(EM):
         known_rows, known = self._known(documents, plan)
         beliefs = _sharpened(beliefs)
         sums = known_rows.T @ known + self.features.documents[linked].T @ beliefs
-        kernel = self.encoder.m_step(sums, self.features.covariance, plan)
+        kernel = self.encoder.m_step(sums, self._covariance(documents), plan)
         return kernel, beliefs.sum(axis=0) + 0.1
 
     def context(self, documents: np.ndarray, plan: Plan) -> Context:
@@ -70,6 +70,7 @@ class _Run:
     def __init__(self, em: EM, graph: Graph, documents: np.ndarray, plan: Plan) -> None:
         self.em, self.graph, self.plan = em, graph, plan
         self.known_rows, self.known = em._known(documents, plan)
+        self.covariance = em._covariance(documents)
         self.labels = em.corpus.labels[graph.documents]
         self.one_hot = np.eye(em.encoder.num_outputs, dtype=np.float32)
 
@@ -122,7 +123,7 @@ class _Run:
         rounds, averages = _ROUNDS_WITH_VECTORS if len(features.mean) else _ROUNDS_WITH_TERMS
         for _ in range(rounds):
             beliefs = _sharpened(beliefs) if shares is None else match_shares(beliefs, shares)
-            kernel = encoder.m_step(known_sums + rows.sums(beliefs), features.covariance, self.plan)
+            kernel = encoder.m_step(known_sums + rows.sums(beliefs), self.covariance, self.plan)
             # Eq. 16, with the neighbourhood as the document.
             context = _CONTEXT_WEIGHT * np.log(_CONCENTRATION + self.graph.average(beliefs))
             logits = encoder.sharpness * rows.times(kernel) + context

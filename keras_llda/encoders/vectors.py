@@ -44,7 +44,7 @@ def vector_features(
     vectors = rows[corpus.weights > 0, :-1]
     covariance = (vectors.T @ vectors).astype(float) / len(vectors)
     documents = normalize(corpus.membership, "l1") @ rows
-    return Features(documents, rows.__getitem__, covariance, (mean * scale).numpy())
+    return Features(documents, rows.__getitem__, covariance, (mean * scale).numpy(), rows[:, :-1])
 
 
 def discriminant(sums: np.ndarray, covariance: np.ndarray, smoothing: float) -> np.ndarray:

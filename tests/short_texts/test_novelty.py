@@ -74,3 +74,10 @@ def test_groups_in_files_get_that_of_groups_in_memory(tmp_path):
     expected = grouped.predict(new)["novelty"]
     assert expected.std() > 0.1
     assert_allclose(grouped.predict(tmp_path / "new.parquet")["novelty"], expected, atol=1e-4)
+
+
+def test_a_few_classes_far_apart_leave_ordinary_vectors_ordinary(rng):
+    labels = rng.integers(0, 4, 600)
+    vectors = 2 * rng.normal(size=(4, 60))[labels] + rng.normal(size=(600, 60))
+    model = TopicModel(epochs=0, smoothing=0.125).fit(vectors[:200], labels[:200], verbose=False)
+    assert model.predict(vectors[200:])["novelty"].mean() == pytest.approx(0.5, abs=0.12)
