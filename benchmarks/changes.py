@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from keras_llda import TopicModel, TopicWarning
-from keras_llda.analysis.summary import excerpt
+from keras_llda.text.excerpt import excerpt
 
 SOURCES = {
     "banking": ({}, None),

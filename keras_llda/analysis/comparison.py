@@ -10,10 +10,10 @@ from keras_llda.analysis.clusters import find_clusters
 from keras_llda.analysis.novel import Candidate, named
 from keras_llda.analysis.profile import Profile
 from keras_llda.analysis.proportions import ERROR_RATE, Proportions
-from keras_llda.analysis.summary import excerpt
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.tables.labels import name_column
+from keras_llda.text.excerpt import excerpt
 
 _EXAMPLES = 3
 # A cluster is listed if its share is this many times as large in one table,

@@ -21,6 +21,7 @@ from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.ops.proportions import as_shares
 from keras_llda.tables.columns import Columns
 from keras_llda.text.counting import TermCounts, count_terms, move_columns
+from keras_llda.text.excerpt import excerpt
 from keras_llda.text.phrases import count_phrases, find_phrases
 from keras_llda.text.rules import VERSION, WordRules
 from keras_llda.text.spelling import spellings
@@ -30,7 +31,7 @@ from keras_llda.text.vocabulary import is_content, select_terms, spread
 from keras_llda.text.word_lists import word_list
 
 _MOST_WORDS = 20_000
-_EXAMPLES, _EXAMPLE_LENGTH = 3, 200
+_EXAMPLES = 3
 # Beliefs are held for this many rows × topics at a time.
 _MOST_CELLS = 2**23
 
@@ -298,9 +299,3 @@ def _most_typical(examples: Iterable[Sequence]) -> list[tuple]:
 
 def _texts_of(tally: _Tally) -> list[list[str]]:
     return [[text for *_, text in own] for own in tally.examples]
-
-
-def excerpt(text: str, length: int = _EXAMPLE_LENGTH) -> str:
-    """The start of a text, on one line."""
-    line = " ".join(text[: 10 * length].encode(errors="replace").decode().split())
-    return line if len(line) <= length else line[: length - 1].rstrip() + "…"

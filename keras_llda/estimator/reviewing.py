@@ -11,7 +11,7 @@ from keras_llda.estimator.base import Estimator
 from keras_llda.inference.rows import beside
 from keras_llda.procedure.reviewing import REASONS, review, with_reasons
 from keras_llda.tables.columns import Columns
-from keras_llda.tables.review_sheet import ReviewSheet, Table
+from keras_llda.tables.review_sheet import ADVICE, ROW, ReviewSheet, Table
 
 
 class Reviewing(Estimator):
@@ -40,7 +40,10 @@ class Reviewing(Estimator):
         """
         source, present, wanted = self._open_to_review(table, label, item_label, count)
         found = self._review(source, present, wanted, count, verbose).drop(columns="document")
-        return beside(source.rows(found.index), dict(found.items()))
+        rows = source.rows(found.index)
+        if source.has(ROW):  # An earlier sheet's advice is out of date.
+            rows = rows.drop(columns=list(ADVICE), errors="ignore")
+        return beside(rows, dict(found.items()))
 
     def review_to_file(
         self,

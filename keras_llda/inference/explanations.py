@@ -18,7 +18,7 @@ from keras_llda.inference.tables import TableReader
 from keras_llda.models.logistic_lda import LogisticLDA
 from keras_llda.tables.columns import Columns
 from keras_llda.tables.labels import name_column
-from keras_llda.text.tokenizer import as_bytes
+from keras_llda.text.excerpt import excerpt
 
 Reason = dict[str, Any]  # names a word or an item, and has its "weight"
 Cells = dict[str, np.ndarray]  # by column, a list of reasons for each answer
@@ -146,14 +146,9 @@ def _item_namer(columns: Columns, raw: Corpus, rows: np.ndarray) -> Callable[[in
             place = dict(zip(("start", "end"), raw.spans[item].tolist(), strict=True))
         if not isinstance(cell, str):  # A vector, or an image's bytes.
             return place | {"item": ""}
-        return place | {"item": cell if columns.text is None else _start_of(cell)}
+        return place | {"item": cell if columns.text is None else excerpt(cell, _ITEM_LENGTH)}
 
     return name
-
-
-def _start_of(text: str) -> str:
-    line = " ".join(as_bytes([text[: 10 * _ITEM_LENGTH]])[0].decode().split())
-    return line if len(line) <= _ITEM_LENGTH else line[:_ITEM_LENGTH].rstrip() + "…"
 
 
 def _reason_columns(columns: Columns, level: Level) -> list[str]:

@@ -1,5 +1,6 @@
 """Finds the rows of a table that deserve a look, and gives each one reason."""
 
+import dataclasses
 from collections.abc import Iterable
 
 import numpy as np
@@ -39,6 +40,8 @@ def review(
         wanted: Has the columns of labels that suggestions are for, which the table may lack.
         every_label: Or else only those of a sample, which bounds the time.
     """
+    trained = _with_own_classes(trained)
+    reader = dataclasses.replace(reader, network=trained.network)
     drawn = draw_documents(reader, frames, seed, unlabelled=max(count, 1))
     labels = LabelledReader(reader, trained.topics)
     (sample,) = labels.read([drawn.frame], with_items=wanted.item_label is not None)
@@ -70,6 +73,16 @@ def with_reasons(review: Review, wanted: Columns) -> pd.DataFrame:
     return found[["reason", "suggestion", *["item_suggestion"] * has_both, "document"]]
 
 
+def _with_own_classes(trained: Trained) -> Trained:
+    """Parts the classes that `merge` has joined under a number, which is no label to suggest."""
+    topics, numbered = trained.topics, set(trained.topics.numbered_topics)
+    each = zip(topics.names, topics.first_names, topics.label_counts, strict=True)
+    names = [first if count and name in numbered else name for name, first, count in each]
+    if names == topics.names:
+        return trained
+    return trained.with_topics(dataclasses.replace(topics, names=names))
+
+
 def _novel(sample: Part, topics: TopicTable) -> pd.DataFrame:
     """A document whose label is one of the model's classes needs no new topic."""
     raw, index = sample.corpus.raw, sample.frame.index
@@ -93,6 +106,9 @@ def _novel(sample: Part, topics: TopicTable) -> pd.DataFrame:
 
 def _to_suggest(topics: TopicTable) -> list[Name]:
     """A class keeps its type. A discovered topic's number would tell the reader nothing."""
-    classes = set(topics.class_numbers.values())
-    both = enumerate(zip(topics.merged_names, topics.titles, strict=True))
-    return [name if number in classes else title for number, (name, title) in both]
+    numbered = set(topics.numbered_topics)
+    numbered.update(
+        n for n in topics.names if isinstance(n, int) and str(n) in topics.written_titles
+    )
+    both = zip(topics.merged_names, topics.titles, strict=True)
+    return [title if name in numbered else name for name, title in both]

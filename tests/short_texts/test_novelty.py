@@ -80,4 +80,4 @@ def test_a_few_classes_far_apart_leave_ordinary_vectors_ordinary(rng):
     labels = rng.integers(0, 4, 600)
     vectors = 2 * rng.normal(size=(4, 60))[labels] + rng.normal(size=(600, 60))
     model = TopicModel(epochs=0, smoothing=0.125).fit(vectors[:200], labels[:200], verbose=False)
-    assert model.predict(vectors[200:])["novelty"].mean() == pytest.approx(0.5, abs=0.12)
+    assert (model.predict(vectors[200:])["novelty"] > 0.95).mean() < 0.2

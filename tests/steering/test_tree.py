@@ -109,3 +109,12 @@ def test_the_commands(folder, tmp_path, capsys):
     assert main(["undo", own]) == 0
     assert len(keras_llda.load(own).topics()) == 6
     assert main(["undo", own]) == 2
+
+
+def test_review_suggests_the_classes_within_a_merged_topic(folder):
+    model, table = keras_llda.load(folder).merge(3), nested(1)
+    truth = table["label"].copy()
+    table.loc[100:, "label"] = None
+    found = model.review(table, count=10).query("reason == 'label_next'")
+    assert (found["suggestion"] == truth[found.index]).sum() >= 8
+    assert "Review" in model.report(table)._page

@@ -11,11 +11,11 @@ from tensorboard.plugins.scalar.summary_v2 import scalar_pb
 from tensorboard.plugins.text.summary_v2 import text_pb
 
 from keras_llda.analysis.scores import coherences, diversity
-from keras_llda.analysis.summary import excerpt
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.inspection.board.beliefs import SampleBeliefs
 from keras_llda.inspection.board.sample import Sample
 from keras_llda.tables.labels import Name
+from keras_llda.text.excerpt import excerpt
 
 _CAPTION_LENGTH = 80
 _EXAMPLES_BESIDE_WORDS, _EXAMPLES_ALONE = 1, 3

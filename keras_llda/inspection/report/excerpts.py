@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from keras_llda.analysis.part import Part
-from keras_llda.analysis.summary import excerpt
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inference.predictions import Predictions, predict
 from keras_llda.inspection.report.results import Results
 from keras_llda.tables.names import find_column
+from keras_llda.text.excerpt import excerpt
 
 Record = dict[str, Any]  # a JSON object, with probabilities in percent
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from keras_llda.analysis.summary import excerpt
+from keras_llda.text.excerpt import excerpt
 
 PAPER, FAINT, GREY, HALO = "#ffffff", "#c5cbd5", "#9aa3b1", "#5b6576"
 _INK, _GRID = "#1c2430", "#e8ebf0"

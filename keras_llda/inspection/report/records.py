@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from keras_llda.analysis.summary import excerpt
 from keras_llda.data.corpus import UNKNOWN
 from keras_llda.inspection.examples import file_name
 from keras_llda.inspection.report.excerpts import Excerpt, Limits, Record, evenly, percent
@@ -13,6 +12,7 @@ from keras_llda.inspection.report.results import Results
 from keras_llda.inspection.report.spans import WordFinder
 from keras_llda.inspection.report.topics import short_name
 from keras_llda.tables.labels import Name, as_name, name_key
+from keras_llda.text.excerpt import excerpt
 
 
 class Recorder:

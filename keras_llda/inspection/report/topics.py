@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_llda.analysis.summary import excerpt
 from keras_llda.analysis.topics import TopicTable
 from keras_llda.inspection.report.results import Results
 from keras_llda.tables.labels import Name
+from keras_llda.text.excerpt import excerpt
 
 _WORDS, _NEIGHBOURS = 20, 5
 _NAME_LENGTH, _WORD_LENGTH = 80, 30
