@@ -106,9 +106,7 @@ def _novel(sample: Part, topics: TopicTable) -> pd.DataFrame:
 
 def _to_suggest(topics: TopicTable) -> list[Name]:
     """A class keeps its type. A discovered topic's number would tell the reader nothing."""
-    numbered = set(topics.numbered_topics)
-    numbered.update(
-        n for n in topics.names if isinstance(n, int) and str(n) in topics.written_titles
-    )
+    titled = {n for n in topics.names if isinstance(n, int) and str(n) in topics.written_titles}
+    numbered = titled.union(topics.numbered_topics)
     both = zip(topics.merged_names, topics.titles, strict=True)
     return [title if name in numbered else name for name, title in both]
