@@ -59,9 +59,9 @@ class CrossValidation:
         self._documents = np.flatnonzero(renumbered.supervised)
         data = default_data(renumbered.subset(self._documents), columns)
         # The counted start judges nearly as well as gradient steps, in a fraction of the time.
-        # Only label sets and the items' context need those.
-        needs_steps = raw.label_sets is not None or (raw.item_labels != UNKNOWN).any()
-        settings = Settings(epochs=None if needs_steps else 0, seed=seed)
+        # Only label sets need those. The items' context is learned only after an epoch.
+        epochs = None if raw.label_sets is not None else int((raw.item_labels != UNKNOWN).any())
+        settings = Settings(epochs=epochs, seed=seed)
         names: list[Name] = list(range(len(classes)))
         with seeded(seed), warnings.catch_warnings(action="ignore", category=TopicWarning):
             self._job = new_job(data, names, settings)
