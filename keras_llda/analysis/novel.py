@@ -21,6 +21,7 @@ from keras_llda.text.vocabulary import is_content, select_terms
 _HARD_TOPIC = 0.8
 # A hard topic has its own words, though. So the mean of novelty and of `_strangeness` is lower.
 _HARD_TOPIC_WITH_WORDS = 0.725
+_FAMILIAR = 0.1  # of a text whose topic had each word about ten times
 _STANDARD_ERRORS = 2.0
 # A candidate takes in the documents around it, as long as they average more than this.
 _UNUSUAL = 0.65
@@ -77,7 +78,9 @@ def _strangeness(documents: pd.DataFrame, topics: TopicTable, rules: WordRules) 
     counts = np.pad(known.to_numpy(), (0, 1))
     seen = counts[known.index.get_indexer(words)[columns], documents["topic"].to_numpy()[texts]]
     means = pd.Series(1 / (1 + seen)).groupby(texts).mean()
-    return means.reindex(range(len(documents)), fill_value=0).rank(pct=True).to_numpy()
+    means = means.reindex(range(len(documents)), fill_value=0)
+    # Some texts rank highest in any table, even if the topic knows all their words well.
+    return np.where(means < _FAMILIAR, np.minimum(means.rank(pct=True), 0.5), means.rank(pct=True))
 
 
 def named(
