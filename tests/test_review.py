@@ -9,6 +9,7 @@ from keras_llda import InputError, TopicModel, TopicWarning
 from keras_llda.analysis.coverage import choose_covering
 from keras_llda.analysis.label_noise import LabelNoise
 from keras_llda.procedure.reviewing import review
+from tests.docs.support import messages
 from tests.planted import NAMES, cycles, few_labels, planted, tagged, texts_of, with_vectors
 
 NEXT = dict(zip(NAMES[:3], np.roll(NAMES[:3], -1).tolist(), strict=True))
@@ -202,3 +203,10 @@ def test_every_kind_of_model_reviews(settings, columns):
     found = model.review(frame, label="label", count=5)
     assert set(rows_with("wrong_label", found)["author"]) == wrong
     assert len(rows_with("label_next", found)) == (20 if "group_by" in columns else 5)
+
+
+@pytest.mark.filterwarnings("ignore::keras_llda.TopicWarning")
+def test_texts_whose_words_a_topic_knows_well_are_not_novel():
+    table = messages([70, 60, 55, 50, 45, 40, 0], seed=0)[["message"]]
+    model = TopicModel(num_topics=6).fit(table, text="message", verbose=False)
+    assert model.review(table, count=0).empty
