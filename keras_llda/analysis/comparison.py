@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import betainc
 
-from keras_llda.analysis.changes import GONE, GROWN, NEW, SHRUNK, changes, in_order
+from keras_llda.analysis.changes import GONE, GROWN, NEW, SHRUNK, UNCHANGED, changes, in_order
 from keras_llda.analysis.clusters import find_clusters
 from keras_llda.analysis.novel import Candidate, named
 from keras_llda.analysis.profile import Profile
@@ -41,16 +41,25 @@ def candidates(before: Profile, after: Profile, statuses: np.ndarray) -> pd.Data
     if not (members := nested.members).shape[0]:
         return pd.DataFrame({"change": []})
     is_after, sizes = documents.index >= len(samples[0]), documents["rows"].to_numpy(float)
-    first, second = (Proportions.of_members(members, sizes * own) for own in (~is_after, is_after))
-    rows = changes(first, second, error_rate=_error_rate(members, sizes, is_after))
+    error_rate = _error_rate(members, sizes, is_after)
+
+    def changes_of(clusters: sparse.csr_array, counted: np.ndarray) -> pd.DataFrame:
+        shares = (Proportions.of_members(clusters, counted * own) for own in (~is_after, is_after))
+        return changes(*shares, error_rate=error_rate)
 
     topic_statuses = np.append(statuses, "")[documents["topic"]]  # `UNKNOWN` takes the last.
+    rows = changes_of(members, sizes)
     is_found = np.zeros(len(rows), bool)
     for status, shown_by in _SHOWN_BY.items():
         is_shown = members @ np.isin(topic_statuses, shown_by) > members.sum(axis=1) / 2
         is_found |= (rows["status"] == status).to_numpy() & ~is_shown
     fewer, more = np.sort(rows[["before", "after"]].to_numpy()).T
-    best = dict(nested.best(is_found * (more - _LEAST_RATIO * fewer)))
+    # A new subject lowers every other share, and by chance some cluster's falls far. So each must
+    # also have changed among the documents that the clearer findings leave.
+    is_left, best = ~np.isin(topic_statuses, [NEW, GONE]), {}
+    for cluster, own in nested.best(is_found * (more - _LEAST_RATIO * fewer)):
+        if changes_of(members[[cluster]], sizes * is_left)["status"].item() != UNCHANGED:
+            best[cluster], is_left[own] = own, False
 
     # A candidate is described by the table that has it.
     rows = rows.iloc[list(best)]

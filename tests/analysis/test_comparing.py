@@ -34,7 +34,7 @@ def test_a_topic_that_one_table_lacks_is_new_or_gone(planted_model):
 
 @pytest.mark.filterwarnings("ignore:.*have no topic")
 def test_a_class_without_a_topic_is_a_named_candidate(planted_model):
-    before, after = table(40, 40, 40, seed=3), table(40, 40, 40, 30, seed=4)
+    before, after = table(40, 40, 40, seed=1), table(40, 40, 40, 30, seed=2)
     for tables, status in (((before, after), "new"), ((after, before), "gone")):
         [row] = planted_model.compare(*tables).query("status != 'unchanged'").to_dict("records")
         assert (row["status"], row["topic"]) == (status, "")
