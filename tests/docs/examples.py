@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import os
 import re
 import runpy
@@ -18,6 +19,7 @@ import pytest
 from keras_llda.cli.arguments import make_parser
 from keras_llda.cli.main import main
 from tests.docs.samples import WORDS
+from tests.docs.support import OPENINGS, SUBJECTS
 
 ROOT = Path(__file__).parents[2]
 
@@ -27,7 +29,8 @@ _FENCE = re.compile(
 _OUTPUT = re.compile(
     r'\n\n```text title="Output(?P<varies>, which varies)?"\n(?P<text>(?:.*\n)*?)```$', re.MULTILINE
 )
-_SAMPLE_WORDS = set(" ".join(WORDS.values()).split())
+_SAMPLE_TEXTS = [*WORDS.values(), *itertools.chain(*SUBJECTS.values()), OPENINGS.lower()]
+_SAMPLE_WORDS = set(re.findall(r"\w+", " ".join(_SAMPLE_TEXTS)))
 _NOT_RUN = re.compile(r"^# Not run by the tests: \w.*$", re.MULTILINE)
 _SHELLS = ("sh", "bash", "shell")
 _DATA = ("text", "csv", "json", "jsonl", "toml", "yaml")
