@@ -44,8 +44,9 @@ def candidates(before: Profile, after: Profile, statuses: np.ndarray) -> pd.Data
     error_rate = _error_rate(members, sizes, is_after)
 
     def changes_of(clusters: sparse.csr_array, counted: np.ndarray) -> pd.DataFrame:
-        shares = (Proportions.of_members(clusters, counted * own) for own in (~is_after, is_after))
-        return changes(*shares, error_rate=error_rate)
+        first = Proportions.of_members(clusters, counted * ~is_after)
+        second = Proportions.of_members(clusters, counted * is_after)
+        return changes(first, second, error_rate=error_rate)
 
     topic_statuses = np.append(statuses, "")[documents["topic"]]  # `UNKNOWN` takes the last.
     rows = changes_of(members, sizes)
