@@ -13,11 +13,6 @@ _EM_STEPS = 60
 _RENAMED = 0.5
 
 
-def sizes_of(topics: TopicTable) -> np.ndarray:
-    """Each topic's number of training documents."""
-    return np.bincount(topics.merged_numbers, topics.sizes)
-
-
 def are_labelled(topics: TopicTable) -> np.ndarray:
     return np.bincount(topics.merged_numbers, topics.label_counts) > 0
 
@@ -46,7 +41,7 @@ def read_by_words(source: TopicTable, reader: TopicTable) -> np.ndarray | None:
     for _ in range(_EM_STEPS):
         words *= (counts / (words @ word_probabilities + 1e-12)) @ word_probabilities.T
         words[words < 1e-9] = 0  # Subnormal numbers are slow.
-    documents = words * sizes_of(reader) / lengths
+    documents = words * reader.merged_sizes / lengths
     return documents * sum(source.sizes) / (documents.sum() + 1e-9)
 
 

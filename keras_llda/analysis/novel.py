@@ -79,8 +79,9 @@ def _strangeness(documents: pd.DataFrame, topics: TopicTable, rules: WordRules) 
     seen = counts[known.index.get_indexer(words)[columns], documents["topic"].to_numpy()[texts]]
     means = pd.Series(1 / (1 + seen)).groupby(texts).mean()
     means = means.reindex(range(len(documents)), fill_value=0)
+    ranks = means.rank(pct=True)
     # Some texts rank highest in any table, even if the topic knows all their words well.
-    return np.where(means < _FAMILIAR, np.minimum(means.rank(pct=True), 0.5), means.rank(pct=True))
+    return np.where(means < _FAMILIAR, np.minimum(ranks, 0.5), ranks)
 
 
 def named(

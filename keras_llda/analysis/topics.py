@@ -74,6 +74,11 @@ class TopicTable:
         return np.array([positions[name_key(name)] for name in self.names])
 
     @property
+    def merged_sizes(self) -> np.ndarray:
+        """The number of training documents of each of `merged_names`."""
+        return np.bincount(self.merged_numbers, self.sizes)
+
+    @property
     def numbered_topics(self) -> list[Name]:
         """Those of `merged_names` that are only numbers: no labels, and no names from the user."""
         topics = zip(self.names, self.first_names, self.label_counts, strict=True)

@@ -92,7 +92,7 @@ class Dendrogram:
             within: dict[Name, list[Tree]] = {name: [] for name in table.names}
             for name, parent in dict(zip(below, table.names, strict=False)).items():
                 within[parent].append(trees[name])
-            shares = np.bincount(table.merged_numbers, table.sizes) / sum(table.sizes)
+            shares = table.merged_sizes / sum(table.sizes)
             for name, title, share in zip(table.merged_names, table.titles, shares, strict=True):
                 trees.setdefault(name, Tree(name, title, float(share), _by_share(within[name])))
             below = table.names

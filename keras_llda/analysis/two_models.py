@@ -95,7 +95,7 @@ def _side(
         by_words: How the other model would divide this one's training documents,
         theirs: and this one the other's.
     """
-    trained = Proportions.of_counts(matching.sizes_of(own), sum(own.sizes))
+    trained = Proportions.of_counts(own.merged_sizes, sum(own.sizes))
     shares, is_free = profiles[0].shares if profiles else trained, by_label.sum(axis=1) == 0
     overlaps = np.zeros(by_label.shape) if by_words is None else by_words
     if profiles:

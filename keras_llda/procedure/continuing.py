@@ -139,7 +139,7 @@ def _scarce_topics(network: LogisticLDA, corpus: Corpus, topics: TopicTable) -> 
     """Returns none if the documents are a fair sample."""
     merged, found = topics.merged_numbers, predict(network, corpus).topics
     found = np.where(corpus.labels == UNKNOWN, found, merged[corpus.labels])
-    before = np.bincount(merged, topics.sizes) / sum(topics.sizes)
+    before = topics.merged_sizes / sum(topics.sizes)
     if network.has_label_sets:
         before = np.bincount(merged, topics.label_counts) / sum(topics.label_counts)
         found = merged[corpus._targets(network.num_topics).indices]

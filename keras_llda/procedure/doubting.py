@@ -127,8 +127,7 @@ class LabelCheck:
         """Of the classes, in what the judge was trained on."""
         if judge == "folds":
             return beliefs.given.mean(axis=0)
-        topics = self._trained.topics
-        sizes = np.bincount(topics.merged_numbers, topics.sizes)
+        sizes = self._trained.topics.merged_sizes
         return sizes[self._topics] / sizes.sum()
 
     def _second_best(self, level: Level, opinions: Opinions) -> str | None:

@@ -132,7 +132,7 @@ def _with_fixed_titles(topics: TopicTable, counts: np.ndarray) -> TopicTable:
 
 
 def _with_names(topics: TopicTable, new: Sequence[Name]) -> TopicTable:
-    """Splits become final. The names from before one stay too few, which marks it."""
+    """Adds the new classes. Splits become final: their records go, so `undo` stops at them."""
     count, empty = len(new), [list[str]() for _ in new]
     history = [
         [*names, *new] if len(names) == len(topics.names) else names
